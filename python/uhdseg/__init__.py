@@ -1,0 +1,23 @@
+"""Segment UHD video from one labelled frame, and organise video libraries."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from uhdseg.errors import InputError as InputError
+
+# Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
+_HOMES = {
+    "InputError": "errors",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'uhdseg' has no attribute {name!r}")
+    return getattr(import_module(f"uhdseg.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

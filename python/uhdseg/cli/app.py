@@ -1,0 +1,31 @@
+"""Assembles the commands and maps errors to exit statuses.
+
+Command modules import the rest of the package inside their functions, which keeps `--help` quick.
+"""
+
+import sys
+
+import typer
+
+from uhdseg.errors import UhdsegError
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+
+@app.callback()
+def _root() -> None:
+    """Label an object in one frame of a video and get its mask in every frame."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="uhdseg")
+    except UhdsegError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(1)

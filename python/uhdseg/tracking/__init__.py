@@ -1,0 +1,1 @@
+"""Engines that carry labels from frame to frame."""

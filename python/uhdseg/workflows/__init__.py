@@ -1,0 +1,1 @@
+"""Whole jobs, shared by the command line, the Python calls and the editor."""
