@@ -5,9 +5,11 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from uhdseg.errors import InputError as InputError
+    from uhdseg.library.cobweb import Cobweb as Cobweb
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
 _HOMES = {
+    "Cobweb": "library.cobweb",
     "InputError": "errors",
 }
 __all__ = list(_HOMES)
