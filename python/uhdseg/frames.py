@@ -2,11 +2,18 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uhdseg.colour import Colour
 from uhdseg.errors import InputError
+from uhdseg.geometry import Box
+
+if TYPE_CHECKING:
+    from av import VideoFrame
 
 Plane = NDArray[np.uint8]
 
@@ -14,11 +21,16 @@ Plane = NDArray[np.uint8]
 class Frame:
     """An upright 8-bit 4:2:0 picture.
 
-    The planes may be views with any strides, so that turning or mirroring a frame copies nothing.
+    The planes may be views with any strides, so that turning or mirroring a frame copies nothing. They may belong
+    to the decoder: never write to them. `stored` is the decoder's own frame, at full depth and not yet upright.
     """
 
-    def __init__(self, y: Plane, u: Plane, v: Plane) -> None:
+    def __init__(
+        self, y: Plane, u: Plane, v: Plane, colour: Colour | None = None, stored: VideoFrame | None = None
+    ) -> None:
         self.height, self.width = y.shape
+        self.colour = colour or Colour()
+        self.stored = stored
         self._levels = ([y], [u], [v])
 
     @classmethod
@@ -50,12 +62,44 @@ class Frame:
         """U and V on the grid of `luma(level)`. Level 1 is the finest."""
         return self._reduced(1, level - 1), self._reduced(2, level - 1)
 
+    def rgb(self, level: int = 0, box: Box | None = None) -> NDArray[np.uint8]:
+        """RGB for an ordinary display, on the grid of `luma(level)`. `box` is in full-size pixels, inside the frame."""
+        left, top, right, bottom = (side >> level for side in box or (0, 0, self.width - 1, self.height - 1))
+        luma = self.luma(level)
+        top, left = min(top, luma.shape[0] - 1), min(left, luma.shape[1] - 1)
+        luma = contiguous(luma[top : bottom + 1, left : right + 1])
+        height, width = luma.shape
+        if level:
+            u, v = (contiguous(plane[top : top + height, left : left + width]) for plane in self.chroma(level))
+        else:
+            u, v = (_doubled(plane, Box(left, top, left + width - 1, top + height - 1)) for plane in self.chroma())
+        return self.colour.to_rgb(np.asarray(cv2.merge([luma, u, v]), np.uint8))
+
     def _reduced(self, plane: int, level: int) -> Plane:
         levels = self._levels[plane]
         while (known := len(levels)) <= level:
             # A slice assignment stays right when two threads reduce the same frame.
             levels[known : known + 1] = [_halve(levels[known - 1])]
         return levels[level]
+
+
+def contiguous(plane: Plane) -> Plane:
+    """The plane with its rows running forward in memory. OpenCV turns and mirrors many times faster than NumPy."""
+    down, across = plane.strides
+    if abs(down) < abs(across) and min(plane.shape) > 1:
+        return np.asarray(cv2.transpose(contiguous(plane.T)), np.uint8)
+    if down > 0 and across > 0:
+        return plane
+    forward = plane[:: -1 if down < 0 else 1, :: -1 if across < 0 else 1]
+    return np.asarray(cv2.flip(forward, 1 if down > 0 else 0 if across > 0 else -1), np.uint8)
+
+
+def _doubled(plane: Plane, box: Box) -> Plane:
+    """The part of a chroma plane under a full-size box, interpolated as if the whole plane had been."""
+    top, left = max(0, box.top // 2 - 1), max(0, box.left // 2 - 1)
+    part = contiguous(plane[top : box.bottom // 2 + 2, left : box.right // 2 + 2])
+    doubled = np.asarray(cv2.resize(part, None, fx=2, fy=2), np.uint8)
+    return doubled[box.top - 2 * top :, box.left - 2 * left :][: box.height, : box.width]
 
 
 def _halve(plane: Plane) -> Plane:

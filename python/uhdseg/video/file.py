@@ -1,0 +1,180 @@
+"""Reads exact frames from a video file."""
+
+from __future__ import annotations
+
+import zlib
+from bisect import bisect_left, bisect_right
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, suppress
+from fractions import Fraction
+from itertools import islice
+from pathlib import Path
+from threading import Lock
+from typing import cast
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+from av.video.stream import VideoStream
+
+from uhdseg import threads
+from uhdseg.errors import InputError
+from uhdseg.frames import Frame
+from uhdseg.video.base import DEFAULT_RATE, DamagedVideoError, Video, check_size
+from uhdseg.video.container import open_container
+from uhdseg.video.index import Index, Key, build_index
+from uhdseg.video.upright import Orientation, to_frame
+
+
+class _Decoder:
+    """An open decoder that starts at a key packet, or at the beginning. `current` is the last frame that it gave."""
+
+    def __init__(self, path: Path, index: Index, key: Key | None = None) -> None:
+        self._resources = ExitStack()
+        container = self._resources.enter_context(open_container(path))
+        stream = cast(VideoStream, container.streams[index.stream])
+        stream.thread_type = "AUTO"
+        stream.codec_context.thread_count = threads.for_decoder()
+        if key:
+            with suppress(av.FFmpegError):
+                container.seek(key.seek, stream=stream)
+        self._frames = _decode(stream, container.demux(stream))
+        self.reformatter = VideoReformatter()
+        self.current: av.VideoFrame | None = None
+        self.number = -1
+
+    def __iter__(self) -> Iterator[av.VideoFrame]:
+        while (stored := self.advance()) is not None:
+            yield stored
+
+    def advance(self) -> av.VideoFrame | None:
+        self.current = next(self._frames, None)
+        self.number += 1
+        return self.current
+
+    def close(self) -> None:
+        self._frames.close()
+        self._resources.close()
+
+
+def _decode(stream: VideoStream, packets: Iterator[av.Packet[VideoStream]]) -> Generator[av.VideoFrame]:
+    """Every frame that can be decoded. The caller notices those that are missing."""
+    with suppress(av.FFmpegError, OSError):
+        for packet in packets:
+            if packet.size:
+                with suppress(av.FFmpegError):
+                    yield from stream.decode(packet)
+    with suppress(av.FFmpegError):
+        yield from stream.decode(None)
+
+
+class VideoFile(Video):
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = Lock()
+        self._idle: _Decoder | None = None
+        with open_container(path) as container:
+            self._index = index = build_index(container, path)
+            stream = cast(VideoStream, container.streams[index.stream])
+            check_size(path, stream.height, stream.width)
+            self.rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
+            self.time_base = stream.time_base or 1 / self.rate
+            aspect, codec = stream.sample_aspect_ratio or Fraction(1), stream.codec_context.name
+            tags = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
+            self.timecode = next((text for tag in tags for key, text in tag.items() if key.lower() == "timecode"), None)
+
+        decoder = _Decoder(path, index)
+        if (first := decoder.advance()) is None:
+            decoder.close()
+            raise InputError(f"No frame of {path} can be decoded. Copy it again, or export it as H.264.")
+        self._idle = decoder
+        self.orientation = Orientation.of(first)
+        upright = to_frame(first, self.orientation)
+        self.shape, self.colour = upright.shape, upright.colour
+        self.pixel_aspect = 1 / aspect if self.orientation.swap else aspect
+
+        # Packets outnumber frames where fields are coded apart, and where MPEG-4 holds placeholders.
+        if (first.interlaced_frame and codec == "h264") or (not index.stamps and (codec == "mpeg4" or index.cut)):
+            self._count_by_decoding()
+        elif index.stamps and first.pts is not None:
+            # A recording that was joined midway begins with frames whose references are gone.
+            del index.stamps[: bisect_left(index.stamps, first.pts, hi=len(index.stamps) - 1)]
+        if index.stamps:
+            self.stamps = np.array(index.stamps, np.int64)
+        else:
+            self.stamps, self.time_base = np.arange(index.count, dtype=np.int64), 1 / self.rate
+        if index.cut:
+            self.damage = f"{path} is cut short: only its first {len(self)} frames are whole."
+
+    def _count_by_decoding(self) -> None:
+        index = self._index
+        with closing(_Decoder(self.path, index)) as decoder:
+            stamps = [stored.pts for stored in islice(decoder, index.count)]
+        index.count = len(stamps)
+        index.stamps = sorted(set(index.stamps).intersection(stamps))
+        if len(index.stamps) < len(stamps) and not index.cut:
+            index.stamps, index.keys = [], []
+
+    @property
+    def fingerprint(self) -> str:
+        return f"{self._index.checksum:08x}{zlib.crc32(repr(self.orientation[:]).encode()):08x}"
+
+    def key_frame(self, number: int) -> int:
+        keys = self._keys_before(number)
+        return bisect_left(self._index.stamps, keys[0].pts) if keys else 0
+
+    def read(self, start: int, stop: int) -> Generator[Frame]:
+        if start >= stop:
+            return
+        decoder = self._decoder_at(start)
+        try:
+            for number in range(start, stop):
+                if (stored := self._reach(decoder, number)) is None:
+                    raise DamagedVideoError(self.path, number)
+                yield to_frame(stored, self.orientation, self.shape, decoder.reformatter)
+        finally:
+            if spare := self._swap_idle(decoder):
+                spare.close()
+
+    def close(self) -> None:
+        if decoder := self._swap_idle(None):
+            decoder.close()
+
+    def _swap_idle(self, decoder: _Decoder | None) -> _Decoder | None:
+        with self._lock:
+            decoder, self._idle = self._idle, decoder
+        return decoder
+
+    def _keys_before(self, number: int) -> list[Key]:
+        """The two last key packets that are not after this frame, the nearer first."""
+        index = self._index
+        end = bisect_right(index.keys, index.stamps[number], key=lambda key: key.pts) if index.stamps else 0
+        return index.keys[max(0, end - 2) : end][::-1]
+
+    def _decoder_at(self, number: int) -> _Decoder:
+        """A decoder whose current frame is this one. A seek can land too late; then an earlier start is tried."""
+        if decoder := self._swap_idle(None):
+            if self.key_frame(number) - 1 <= decoder.number <= number and self._reach(decoder, number):
+                return decoder
+            decoder.close()
+        for key in [*(self._keys_before(number) if self.key_frame(number) else ()), None]:
+            decoder = _Decoder(self.path, self._index, key)
+            if self._reach(decoder, number):
+                return decoder
+            decoder.close()
+        raise DamagedVideoError(self.path, number)
+
+    def _reach(self, decoder: _Decoder, number: int) -> av.VideoFrame | None:
+        """Decode up to this frame. None if the decoder passes it or ends."""
+        if not self._index.stamps:
+            while decoder.number < number and decoder.advance():
+                pass
+            return decoder.current
+        target = self._index.stamps[number]
+        stored = decoder.current or decoder.advance()
+        while stored is not None and (stored.pts is None or stored.pts < target):
+            stored = decoder.advance()
+        if stored is None or stored.pts != target:
+            return None
+        decoder.number = number
+        return stored
