@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from uhdseg.classifiers import KernelFuzzyCMeans as KernelFuzzyCMeans
     from uhdseg.errors import InputError as InputError
+    from uhdseg.keypoints import KeypointTracker as KeypointTracker
+    from uhdseg.keypoints import hamming_nearest as hamming_nearest
     from uhdseg.library.cobweb import Cobweb as Cobweb
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
 _HOMES = {
     "Cobweb": "library.cobweb",
     "InputError": "errors",
+    "KernelFuzzyCMeans": "classifiers",
+    "KeypointTracker": "keypoints",
+    "hamming_nearest": "keypoints",
 }
 __all__ = list(_HOMES)
 

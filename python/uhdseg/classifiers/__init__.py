@@ -1,0 +1,6 @@
+"""Semi-supervised classifiers that follow scikit-learn's conventions."""
+
+from uhdseg.classifiers.estimator import Classifier
+from uhdseg.classifiers.fuzzy_cmeans import KernelFuzzyCMeans
+
+__all__ = ["Classifier", "KernelFuzzyCMeans"]
