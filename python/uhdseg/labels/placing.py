@@ -1,0 +1,74 @@
+"""Decides which frame of the video each sheet of a label file belongs to."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from pathlib import PureWindowsPath
+
+from uhdseg.errors import InputError
+from uhdseg.labels.canvas import same_aspect
+from uhdseg.labels.sheets import Sheet
+
+# On its own, a name gives a frame only if it can hardly mean anything else: mask_2.png does not.
+_FRAME_NAME = re.compile(r"(?:.*frame[ _-]?|(?=\d{3}))(\d{1,8})(?:[ _.-](?:mask|label))?")
+_LAST_NUMBER = re.compile(r"(?:.*\D)?(\d{1,8})\D*")
+
+
+def place(
+    sheets: list[Sheet], shape: tuple[int, int], frame: int | None, image_names: Sequence[str]
+) -> list[tuple[int, Sheet]]:
+    """Pair sheets with frame numbers. If a `frame` is given, only the sheet for it is kept."""
+    if not sheets:
+        return []
+    by_stem = {_stem(name): number for number, name in enumerate(image_names)}
+    if any(_stem(sheet.image) in by_stem for sheet in sheets):
+        sheets = [sheet for sheet in sheets if sheet.frame is not None or _stem(sheet.image) in by_stem]
+    # A data set may describe other pictures as well, and those of another size are not from this video.
+    sheets = (
+        [sheet for sheet in sheets if sheet.shape in (None, shape)]
+        or [sheet for sheet in sheets if sheet.shape and same_aspect(sheet.shape, shape)]
+        or sheets[:1]
+    )
+    if len(sheets) == 1:
+        stated = _stated_frame(sheets[0], by_stem, _FRAME_NAME)
+        return [(next(n for n in (frame, stated, sheets[0].position, 0) if n is not None), sheets[0])]
+
+    numbers = _frame_numbers(sheets, by_stem)
+    placed = sorted(zip(numbers, sheets, strict=True), key=lambda pair: pair[0])
+    if frame is not None and frame not in numbers:
+        raise InputError(
+            f"It labels {len(numbers)} frames from {min(numbers)} to {max(numbers)}, but not frame {frame}. "
+            "Leave out the frame number to use them all."
+        )
+    return [pair for pair in placed if frame in (None, pair[0])]
+
+
+def _stem(name: str) -> str:
+    return PureWindowsPath(name).stem.casefold()
+
+
+def _stated_frame(sheet: Sheet, by_stem: dict[str, int], pattern: re.Pattern[str]) -> int | None:
+    if sheet.frame is not None:
+        return sheet.frame
+    if (stem := _stem(sheet.image)) in by_stem:
+        return by_stem[stem]
+    if not (match := pattern.fullmatch(stem)):
+        return None
+    # FFmpeg numbers the frames that it extracts from 1.
+    return sheet.position if sheet.position == int(match[1]) - 1 else int(match[1])
+
+
+def _frame_numbers(sheets: list[Sheet], by_stem: dict[str, int]) -> list[int]:
+    for guesses in (
+        [_stated_frame(sheet, by_stem, _FRAME_NAME) for sheet in sheets],
+        [_stated_frame(sheet, by_stem, _LAST_NUMBER) for sheet in sheets],
+        [sheet.position for sheet in sheets],
+    ):
+        numbers = [number for number in guesses if number is not None]
+        if len({*numbers}) == len(sheets):
+            return numbers
+    raise InputError(
+        f"It labels {len(sheets)} images, such as {sheets[0].image!r}, whose names do not give each a frame of its "
+        "own. Name the images by frame number, or keep only one and give its frame as FILE@N."
+    )

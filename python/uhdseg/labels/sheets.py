@@ -1,0 +1,58 @@
+"""What every format's reader gives: sheets of shapes, not yet tied to frame numbers or object ids."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+
+from uhdseg.label import Prompt
+from uhdseg.labels.canvas import Canvas
+from uhdseg.masks import Masks
+
+
+@dataclass(frozen=True, slots=True)
+class Shape:
+    """An exact mask, a prompt or, with no content, the word that an object is absent.
+
+    Shapes that share a name and a `group` are one object throughout their file. `number` is the id that the
+    file would like it to have. A `void` shape belongs to no object and erases what lies under it.
+    """
+
+    content: Masks | Prompt | None
+    name: str = ""
+    group: Hashable | None = None
+    number: int | None = None
+    void: bool = False
+
+
+@dataclass(frozen=True, slots=True)
+class Sheet:
+    """The shapes of one frame, bottom first. They are drawn only if the frame is wanted.
+
+    `frame` is a frame number that the file states outright, and `position` one to fall back on when the name of
+    the `image` gives none. `shape` is the height and width that the coordinates refer to, if the file says.
+    """
+
+    draw: Callable[[Canvas], list[Shape]]
+    shape: tuple[int, int] | None = None
+    frame: int | None = None
+    image: str = ""
+    position: int | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """`kind` tells the user how the file was read."""
+
+    kind: str
+    sheets: list[Sheet]
+
+
+def smallest_on_top(shapes: list[Shape]) -> list[Shape]:
+    """Cut each mask by the smaller ones, for formats that have no stacking order. The shapes keep their order."""
+    masks = {k: shape.content for k, shape in enumerate(shapes) if isinstance(shape.content, Masks)}
+    covered: Masks | None = None
+    for k in sorted(masks, key=lambda k: masks[k].area):
+        covered = covered.over(masks[k]) if covered else masks[k]
+        masks[k], covered = covered.only(1), covered.renumber({1: 2})
+    return [replace(shape, content=masks.get(k, shape.content)) for k, shape in enumerate(shapes)]

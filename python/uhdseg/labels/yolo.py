@@ -1,0 +1,48 @@
+"""YOLO text: a row for each polygon or box, in fractions of the picture's size."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from uhdseg.errors import InputError
+from uhdseg.labels.canvas import Canvas
+from uhdseg.labels.sheets import Document, Shape, Sheet, smallest_on_top
+
+CLASSES_FILE = "classes.txt"
+_SLACK = 0.01
+
+
+def read_yolo(lines: list[tuple[int, str]], path: Path) -> Document:
+    def draw(canvas: Canvas) -> list[Shape]:
+        names = _class_names(path)
+        return smallest_on_top([_shape(number, line, names, canvas) for number, line in lines])
+
+    return Document("YOLO", [Sheet(draw, image=path.name)])
+
+
+def _class_names(path: Path) -> dict[int, str]:
+    """Names from the list that labelling tools keep beside the label files or one folder up."""
+    for folder in path.absolute().parents[:2]:
+        if (folder / CLASSES_FILE).is_file():
+            return dict(enumerate((folder / CLASSES_FILE).read_text(encoding="utf-8-sig").splitlines()))
+    return {}
+
+
+def _shape(number: int, line: str, names: dict[int, str], canvas: Canvas) -> Shape:
+    try:
+        category, *values = map(float, line.split())
+    except ValueError:
+        category, values = -1.0, []
+    # A prediction ends with its confidence.
+    fractions = np.reshape(values[: len(values) // 2 * 2], (-1, 2))
+    if len(fractions) < 2 or not category.is_integer() or not (np.abs(fractions - 0.5) <= 0.5 + _SLACK).all():
+        raise InputError(
+            f"Line {number} is not a YOLO row: {line[:60]!r}. Give a class, then x and y as fractions from 0 to 1."
+        )
+    name = names.get(int(category), "").strip() or str(int(category))
+    if len(fractions) > 2:
+        return Shape(canvas.yolo_polygon(fractions), name)
+    centre, size = fractions * canvas.size
+    return Shape(canvas.box(np.array([centre - size / 2, centre + size / 2])), name)
