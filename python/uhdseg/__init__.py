@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from uhdseg.classifiers import KernelFuzzyCMeans as KernelFuzzyCMeans
     from uhdseg.errors import InputError as InputError
+    from uhdseg.results import Result as Result
     from uhdseg.keypoints import KeypointTracker as KeypointTracker
     from uhdseg.keypoints import hamming_nearest as hamming_nearest
     from uhdseg.library.cobweb import Cobweb as Cobweb
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Cobweb": "library.cobweb",
     "InputError": "errors",
+    "Result": "results",
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",
     "hamming_nearest": "keypoints",
