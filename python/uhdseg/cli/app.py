@@ -7,6 +7,7 @@ import sys
 
 import typer
 
+from uhdseg.cli.evaluate import evaluate
 from uhdseg.errors import UhdsegError
 
 app = typer.Typer(
@@ -21,6 +22,9 @@ app = typer.Typer(
 @app.callback()
 def _root() -> None:
     """Label an object in one frame of a video and get its mask in every frame."""
+
+
+app.command()(evaluate)
 
 
 def main() -> None:

@@ -64,7 +64,7 @@ def mean(values: Iterable[float | None]) -> float | None:
 def rank_correlation(pairs: Sequence[tuple[float, float]]) -> float | None:
     """Spearman's rho, or None if either side never varies."""
     ranks = [_ranks(side) for side in np.reshape(pairs, (-1, 2)).T]
-    return float(np.corrcoef(*ranks)[0, 1]) if len(pairs) and all(map(np.ptp, ranks)) else None
+    return float(np.corrcoef(np.stack(ranks))[0, 1]) if len(pairs) and all(map(np.ptp, ranks)) else None
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
