@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+
 from uhdseg import Cobweb, InputError
 
 TABLES = Path(__file__).parents[2] / "shared" / "data" / "cobweb"

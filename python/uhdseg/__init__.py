@@ -10,11 +10,13 @@ if TYPE_CHECKING:
     from uhdseg.keypoints import KeypointTracker as KeypointTracker
     from uhdseg.keypoints import hamming_nearest as hamming_nearest
     from uhdseg.library.cobweb import Cobweb as Cobweb
+    from uhdseg.workflows.library import Library as Library
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
 _HOMES = {
     "Cobweb": "library.cobweb",
     "InputError": "errors",
+    "Library": "workflows.library",
     "Result": "results",
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from uhdseg.cli.evaluate import evaluate
+from uhdseg.cli.library import library
 from uhdseg.errors import UhdsegError
 
 app = typer.Typer(
@@ -25,6 +26,7 @@ def _root() -> None:
 
 
 app.command()(evaluate)
+app.add_typer(library, name="library")
 
 
 def main() -> None:
