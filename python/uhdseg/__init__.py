@@ -4,12 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from uhdseg.classifiers import ClusterRegularizedClassifier as ClusterRegularizedClassifier
     from uhdseg.classifiers import KernelFuzzyCMeans as KernelFuzzyCMeans
     from uhdseg.errors import InputError as InputError
-    from uhdseg.results import Result as Result
     from uhdseg.keypoints import KeypointTracker as KeypointTracker
     from uhdseg.keypoints import hamming_nearest as hamming_nearest
     from uhdseg.library.cobweb import Cobweb as Cobweb
+    from uhdseg.results import Result as Result
     from uhdseg.workflows.library import Library as Library
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
@@ -21,6 +22,7 @@ _HOMES = {
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",
     "hamming_nearest": "keypoints",
+    "ClusterRegularizedClassifier": "classifiers",
 }
 __all__ = list(_HOMES)
 

@@ -5,11 +5,14 @@ from numpy.typing import NDArray
 
 from uhdseg.keypoints import Matching
 
-__all__ = ["Tracks", "hamming_nearest"]
+__all__ = ["Tracks", "hamming_nearest", "spread_votes"]
 
 def hamming_nearest(
     query: NDArray[np.uint8], train: NDArray[np.uint8]
 ) -> tuple[NDArray[np.int64], NDArray[np.int32]]: ...
+def spread_votes(
+    votes: NDArray[np.float32], image: NDArray[np.uint8], width: int, reach: float, contrast: float
+) -> None: ...
 
 @final
 class Tracks:

@@ -45,7 +45,7 @@ class LabelledClip:
         images = (
             {file.stem: number for number, file in enumerate(video.files)} if isinstance(video, ImageFolder) else {}
         )
-        files = {}
+        files: dict[int, Path] = {}
         for file in _entries(self.annotations):
             if file.suffix.lower() != ".png":
                 continue
@@ -145,7 +145,7 @@ def _is_binary(ids: NDArray[np.uint8]) -> bool:
 def _truth(ids: NDArray[np.uint8], binary: bool) -> Truth:
     shape = ids.shape[0], ids.shape[1]
     if binary:
-        return Truth(Masks.from_array(ids >> 7), Masks.empty(shape))
+        return Truth(Masks.from_array((ids > _VOID // 2).view(np.uint8)), Masks.empty(shape))
     if ids.max() < _VOID:
         return Truth(Masks.from_array(ids), Masks.empty(shape))
     void = ids == _VOID

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -63,8 +64,8 @@ def mean(values: Iterable[float | None]) -> float | None:
 
 def rank_correlation(pairs: Sequence[tuple[float, float]]) -> float | None:
     """Spearman's rho, or None if either side never varies."""
-    ranks = [_ranks(side) for side in np.reshape(pairs, (-1, 2)).T]
-    return float(np.corrcoef(np.stack(ranks))[0, 1]) if len(pairs) and all(map(np.ptp, ranks)) else None
+    ranks = [_ranks(side).tolist() for side in np.reshape(pairs, (-1, 2)).T]
+    return statistics.correlation(*ranks) if all(len(set(side)) > 1 for side in ranks) else None
 
 
 def _ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from uhdseg.geometry import Box
 
-_CONTRAST = 12
+CONTRAST = 12
 _BORDER = 4
 _CANDIDATES_PER_POINT = 4
 _POINTS_PER_CELL = 3
@@ -20,13 +20,20 @@ Described = tuple[NDArray[np.float32], NDArray[np.uint8]]
 
 
 def detect(
-    gray: NDArray[np.uint8], count: int, *, levels: int = 3, focus: Sequence[Box] = (), patch: int = 31
+    gray: NDArray[np.uint8],
+    count: int,
+    *,
+    levels: int = 3,
+    focus: Sequence[Box] = (),
+    patch: int = 31,
+    contrast: int = CONTRAST,
 ) -> Described:
     """The `(n, 2)` positions and `(n, 32)` descriptors of up to `count` corners, spread over a grey image.
 
     Half of them go to the `focus` boxes, as far as those have corners. With several `levels`, each 1.2 times
     coarser than the last, descriptors withstand zoom and rotation. With one they are upright, which is quicker
-    and tells more corners apart between neighbouring frames. `patch` is the side of the square they describe.
+    and tells more corners apart between neighbouring frames. `patch` is the side of the square they describe, and
+    a corner differs from its surroundings by `contrast` grey levels or more.
     """
     if min(gray.shape) < _LEAST_SIDE:
         return _described((), None)
@@ -37,9 +44,9 @@ def detect(
         edgeThreshold=_BORDER,
         scoreType=cv2.ORB_FAST_SCORE,
         patchSize=patch,
-        fastThreshold=_CONTRAST,
+        fastThreshold=contrast,
     )
-    corners = (orb if levels > 1 else cv2.FastFeatureDetector.create(_CONTRAST)).detect(gray)
+    corners = (orb if levels > 1 else cv2.FastFeatureDetector.create(contrast)).detect(gray)
     if not corners:
         return _described((), None)
     strength = np.array([corner.response for corner in corners], np.int16)

@@ -15,7 +15,7 @@ from uhdseg.errors import InputError
 from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.keypoints.hamming import flat_descriptors
-from uhdseg.keypoints.orb import Described, detect, detect_strongest
+from uhdseg.keypoints.orb import CONTRAST, Described, detect, detect_strongest
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +27,7 @@ class Detection:
     """The frame is halved until its longer side is nearest to this. None is the paper's plain ORB at full size."""
     levels: int = 1
     patch: int = 31
+    contrast: int = CONTRAST
 
     def __post_init__(self) -> None:
         if min(self.count, self.levels, 1 if self.side is None else self.side) < 1 or self.patch < 2:
@@ -44,7 +45,7 @@ class Detection:
         level = self.level(frame)
         boxes = [Box(*(int(edge) >> level for edge in box)) for box in focus]
         positions, descriptors = detect(
-            frame.luma(level), self.count, levels=self.levels, focus=boxes, patch=self.patch
+            frame.luma(level), self.count, levels=self.levels, focus=boxes, patch=self.patch, contrast=self.contrast
         )
         return (positions + 0.5) * 2**level - 0.5, descriptors
 

@@ -49,6 +49,11 @@ class PointLabeller:
 
     def step(self, frame: Frame, focus: Sequence[Box] = ()) -> LabelledPoints:
         """Track into the next frame, with half of the points reserved for the `focus` boxes."""
+        self.inherit(frame, focus)
+        return self.infer()
+
+    def inherit(self, frame: Frame, focus: Sequence[Box] = ()) -> LabelledPoints:
+        """The first half of `step`: only the points that continue a labelled track have a label yet."""
         self._frame = frame
         self.keypoints = self._tracker.step(frame, focus)
         living = self._tracker.living
@@ -60,26 +65,48 @@ class PointLabeller:
         self._tracks = living
         self._rows = np.searchsorted(living, self.keypoints.track)
         self._origin = np.where(self._membership[self._rows], Origin.INHERITED, Origin.INFERRED).astype(np.uint8)
-        return self._infer()
+        return self.points
 
     def assign(self, labels: NDArray[np.uint8], known: NDArray[np.bool_]) -> LabelledPoints:
         """Give the latest frame's `known` points these labels. Any that still have none are classified."""
-        self._label[self._rows[known]] = labels[known]
-        self._membership[self._rows[known]] = 1
-        self._origin = np.where(known, Origin.GIVEN, self._origin).astype(np.uint8)
-        return self._infer()
+        self.overrule(known, labels[known], 1, Origin.GIVEN)
+        return self.infer()
 
-    def _infer(self) -> LabelledPoints:
-        label, membership = self._label[self._rows], self._membership[self._rows]
-        unknown = membership == 0
+    def overrule(
+        self,
+        which: NDArray[np.bool_],
+        label: NDArray[np.uint8] | int,
+        membership: NDArray[np.floating] | float,
+        origin: Origin = Origin.INFERRED,
+    ) -> None:
+        """Change some of the latest frame's points. With membership 0 they are left for `infer` to label."""
+        self._label[self._rows[which]] = label
+        self._membership[self._rows[which]] = membership
+        self._origin[which] = origin
+
+    def forget_unseen(self) -> None:
+        """Take the labels off the tracks that are not in the latest frame, where a person cannot correct them."""
+        unseen = ~np.isin(self._tracks, self.keypoints.track)
+        self._label[unseen], self._membership[unseen] = 0, 0
+
+    def infer(self, *more_features: NDArray[np.floating]) -> LabelledPoints:
+        """The second half of `step`: train the classifier on all points, and label those that have no label."""
+        points = self.points
+        unknown = points.membership == 0
         if unknown.any() and not unknown.all():
-            features = self._features.of(self._frame, self.keypoints)
-            fitted = replace(self._classifier).fit(features, np.where(unknown, -1, label.astype(np.int16)))
-            label[unknown], shares = fitted.classify(features[unknown])
-            membership[unknown] = shares.max(axis=1)
-            self._label[self._rows], self._membership[self._rows] = label, membership
-        points = self.keypoints
-        return LabelledPoints(points.track, points.position, points.step, label, membership, self._origin)
+            features = np.column_stack([self._features.of(self._frame, points.position, points.step), *more_features])
+            fitted = replace(self._classifier).fit(features, np.where(unknown, -1, points.label.astype(np.int16)))
+            label, shares = fitted.classify(features[unknown])
+            self.overrule(unknown, label, shares.max(axis=1))
+        return self.points
+
+    @property
+    def points(self) -> LabelledPoints:
+        """The latest frame's points as they are labelled now."""
+        seen, rows = self.keypoints, self._rows
+        return LabelledPoints(
+            seen.track, seen.position, seen.step, self._label[rows], self._membership[rows], self._origin.copy()
+        )
 
     def snapshot(self) -> dict[str, NDArray[Any]]:
         """All that the next `step` depends on. The keys start with `points_`, so they can join an engine's own."""

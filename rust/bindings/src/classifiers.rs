@@ -2,7 +2,9 @@
 
 use numpy::{IntoPyArray, PyArray2, PyReadonlyArray2, ndarray::Array2, ndarray::ShapeBuilder};
 use pyo3::prelude::*;
-use uhdseg_core::classifiers::{Table, fuzzy_cmeans};
+use uhdseg_core::classifiers::{
+    Rng, Table, fuzzy_cmeans, perceptron::Perceptron, regulariser::Regulariser,
+};
 
 use crate::error::to_py_err;
 
@@ -94,7 +96,65 @@ fn predict_fuzzy_cmeans<'py>(
     ))
 }
 
+/// Takes the regulariser as clusters, neighbours, lambda and kappa; the network as hidden units
+/// and bias; and the schedule as epochs and rate. Returns both layers, one column for each unit.
+#[pyfunction]
+fn fit_cluster_regularized<'py>(
+    py: Python<'py>,
+    points: Input<'py>,
+    targets: Input<'py>,
+    regulariser: (usize, usize, f64, f64),
+    network: (usize, f64),
+    schedule: (usize, f64),
+    seed: u64,
+) -> PyResult<(Output<'py>, Output<'py>)> {
+    let (points, targets) = (to_table(&points), to_table(&targets));
+    let (clusters, neighbours, strength, steepness) = regulariser;
+    let regulariser = Regulariser {
+        clusters,
+        neighbours,
+        strength,
+        steepness,
+    };
+    let ((units, bias), (epochs, rate)) = (network, schedule);
+    let fitted = py.detach(|| {
+        let mut rng = Rng::with_seed(seed);
+        let mut network = Perceptron::new(points.rows, units, targets.rows, bias, &mut rng);
+        network.fit(
+            &points,
+            &regulariser.fold(&points, &targets, &mut rng)?,
+            epochs,
+            rate,
+        )?;
+        Ok(network)
+    });
+    let Perceptron { hidden, output, .. } = fitted.map_err(to_py_err)?;
+    Ok((to_array(py, hidden), to_array(py, output)))
+}
+
+#[pyfunction]
+fn predict_perceptron<'py>(
+    py: Python<'py>,
+    points: Input<'py>,
+    hidden: Input<'py>,
+    output: Input<'py>,
+    bias: f64,
+) -> PyResult<Output<'py>> {
+    let (points, hidden, output) = (to_table(&points), to_table(&hidden), to_table(&output));
+    let shares = py.detach(|| {
+        Perceptron {
+            hidden,
+            output,
+            bias,
+        }
+        .predict(&points)
+    });
+    Ok(to_array(py, shares.map_err(to_py_err)?))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(fit_cluster_regularized, module)?)?;
+    module.add_function(wrap_pyfunction!(predict_perceptron, module)?)?;
     module.add_function(wrap_pyfunction!(fit_fuzzy_cmeans, module)?)?;
     module.add_function(wrap_pyfunction!(predict_fuzzy_cmeans, module)?)
 }

@@ -1,8 +1,8 @@
-//! Hamming search and keypoint tracks. Tables arrive flat, row after row.
+//! Hamming search, keypoint tracks and their votes. Tables arrive flat, row after row.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
 use pyo3::prelude::*;
-use uhdseg_core::{Error, hamming, matching};
+use uhdseg_core::{Error, fill, hamming, matching};
 
 use crate::error::to_py_err;
 
@@ -176,7 +176,26 @@ impl Tracks {
     }
 }
 
+/// Changes `votes`, two for each pixel, in place. The image has three channels.
+#[pyfunction]
+fn spread_votes(
+    py: Python<'_>,
+    mut votes: PyReadwriteArray1<'_, f32>,
+    image: PyReadonlyArray1<'_, u8>,
+    width: usize,
+    reach: f32,
+    contrast: f32,
+) -> PyResult<()> {
+    let (votes, image) = (
+        votes.as_slice_mut()?.as_chunks_mut().0,
+        image.as_slice()?.as_chunks().0,
+    );
+    py.detach(|| fill::spread(votes, image, width, reach, contrast))
+        .map_err(to_py_err)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(spread_votes, module)?)?;
     module.add_function(wrap_pyfunction!(hamming_nearest, module)?)?;
     module.add_class::<Tracks>()
 }

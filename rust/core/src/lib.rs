@@ -4,6 +4,7 @@ pub mod classifiers;
 pub mod cobweb;
 pub mod dense;
 mod error;
+pub mod fill;
 pub mod hamming;
 pub mod masks;
 pub mod matching;

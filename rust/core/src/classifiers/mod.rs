@@ -6,7 +6,10 @@
 
 pub mod fuzzy_cmeans;
 mod kmeans;
+pub mod perceptron;
+pub mod regulariser;
 mod table;
 mod vector;
 
+pub use fastrand::Rng;
 pub use table::Table;
