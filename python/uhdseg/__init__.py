@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from uhdseg.keypoints import hamming_nearest as hamming_nearest
     from uhdseg.library.cobweb import Cobweb as Cobweb
     from uhdseg.results import Result as Result
+    from uhdseg.workflows.export import export as export
     from uhdseg.workflows.library import Library as Library
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
@@ -21,6 +22,7 @@ _HOMES = {
     "Result": "results",
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",
+    "export": "workflows.export",
     "hamming_nearest": "keypoints",
     "ClusterRegularizedClassifier": "classifiers",
 }

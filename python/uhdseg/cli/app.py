@@ -8,6 +8,7 @@ import sys
 import typer
 
 from uhdseg.cli.evaluate import evaluate
+from uhdseg.cli.export import EPILOG, export
 from uhdseg.cli.library import library
 from uhdseg.errors import UhdsegError
 
@@ -25,6 +26,7 @@ def _root() -> None:
     """Label an object in one frame of a video and get its mask in every frame."""
 
 
+app.command(epilog=EPILOG)(export)
 app.command()(evaluate)
 app.add_typer(library, name="library")
 

@@ -6,6 +6,7 @@ use numpy::{
     PyReadwriteArray1,
 };
 use pyo3::prelude::*;
+use uhdseg_core::masks::matte::{Edge, Window};
 use uhdseg_core::masks::{self, Masks, Run, png, rle};
 
 use crate::error::to_py_err;
@@ -156,12 +157,49 @@ fn from_rle(py: Python<'_>, counts: Counts, shape: Shape) -> PyResult<Runs<'_>> 
     Ok(to_array(py, runs.map_err(to_py_err)?))
 }
 
+/// `window` is left, top, width and height. The opacities come back flat.
+#[pyfunction]
+fn matte<'py>(
+    py: Python<'py>,
+    frames: [PyMasks<'py>; 3],
+    window: (i32, i32, usize, usize),
+    feather: f32,
+    choke: f32,
+    jitter: f32,
+) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    let frames = [
+        frames[0].checked()?,
+        frames[1].checked()?,
+        frames[2].checked()?,
+    ];
+    let (left, top, width, height) = window;
+    let window = Window {
+        left,
+        top,
+        width,
+        height,
+    };
+    let opacities = py.detach(|| {
+        masks::matte::matte(
+            frames,
+            window,
+            Edge {
+                feather,
+                choke,
+                jitter,
+            },
+        )
+    });
+    Ok(opacities.map_err(to_py_err)?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(at, module)?)?;
     module.add_function(wrap_pyfunction!(colour, module)?)?;
     module.add_function(wrap_pyfunction!(encode, module)?)?;
     module.add_function(wrap_pyfunction!(from_png, module)?)?;
     module.add_function(wrap_pyfunction!(from_rle, module)?)?;
+    module.add_function(wrap_pyfunction!(matte, module)?)?;
     module.add_function(wrap_pyfunction!(over, module)?)?;
     module.add_function(wrap_pyfunction!(overlap, module)?)?;
     module.add_function(wrap_pyfunction!(paint, module)?)?;

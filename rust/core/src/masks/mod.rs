@@ -1,5 +1,6 @@
 //! Object masks as horizontal runs. Only encoding a map of ids looks at every pixel.
 
+pub mod matte;
 pub mod png;
 pub mod rle;
 
@@ -165,12 +166,13 @@ impl<'a> Masks<'a> {
     /// [`Error::Size`] when the frames differ.
     pub fn over(self, below: Masks) -> Result<Vec<Run>, Error> {
         let mut runs = Vec::with_capacity(self.runs.len() + below.runs.len());
-        self.sweep(below, |y, start, stop, [upper, lower]| {
+        self.check_same_frame(below)?;
+        self.sweep(below.runs, |y, start, stop, [upper, lower]| {
             push(
                 &mut runs,
                 [y, start, stop, if upper > 0 { upper } else { lower }],
             );
-        })?;
+        });
         Ok(runs)
     }
 
@@ -180,7 +182,8 @@ impl<'a> Masks<'a> {
     /// [`Error::Size`] when the frames differ.
     pub fn overlap(self, other: Masks) -> Result<Overlap, Error> {
         let (mut both, mut either) = ([0; 256], [0; 256]);
-        self.sweep(other, |_, start, stop, [ours, theirs]| {
+        self.check_same_frame(other)?;
+        self.sweep(other.runs, |_, start, stop, [ours, theirs]| {
             let length = (stop - start) as u64;
             either[ours as usize] += length;
             let counts = if ours == theirs {
@@ -189,21 +192,20 @@ impl<'a> Masks<'a> {
                 &mut either
             };
             counts[theirs as usize] += length;
-        })?;
+        });
         either[0] = 0;
         Ok(Overlap { both, either })
     }
 
-    /// Calls `visit(y, start, stop, ids)` for each stretch that either mask covers and in which neither changes.
-    fn sweep(
-        self,
-        other: Masks,
-        mut visit: impl FnMut(i32, i32, i32, [i32; 2]),
-    ) -> Result<(), Error> {
+    fn check_same_frame(self, other: Masks) -> Result<(), Error> {
         Error::check_size("The height of the masks", self.height, other.height)?;
-        Error::check_size("The width of the masks", self.width, other.width)?;
+        Error::check_size("The width of the masks", self.width, other.width)
+    }
+
+    /// Calls `visit(y, start, stop, ids)` for each stretch that either side covers and in which neither changes.
+    fn sweep(self, other: &[Run], mut visit: impl FnMut(i32, i32, i32, [i32; 2])) {
         const END: Run = [i32::MAX, 0, 0, 0];
-        let mut sources = [self.runs.iter(), other.runs.iter()];
+        let mut sources = [self.runs.iter(), other.iter()];
         let mut heads = sources.each_mut().map(|runs| *runs.next().unwrap_or(&END));
         while heads != [END; 2] {
             let (y, start) = (heads[0][0], heads[0][1]).min((heads[1][0], heads[1][1]));
@@ -227,7 +229,6 @@ impl<'a> Masks<'a> {
                 }
             }
         }
-        Ok(())
     }
 }
 

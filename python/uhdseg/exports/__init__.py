@@ -1,0 +1,1 @@
+"""Writes a result in the forms that other tools open. Only `formats` is light enough for the command line."""
