@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,34 +10,43 @@ from typing import Any
 import cv2
 import numpy as np
 from av import VideoFrame
-from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 from numpy.typing import NDArray
 
+from uhdseg.colour import Colour
 from uhdseg.exports.formats import FOLDER
 from uhdseg.exports.job import Job, finish
 from uhdseg.exports.movies import Encoding, Planes, encode, new_picture, planes_of
 from uhdseg.exports.softening import Softener
 from uhdseg.exports.stills import to_bgr, write_image
-from uhdseg.frames import Frame, contiguous
+from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.video import Video
 
+# A fixed, fine quantiser (3, in FFmpeg's units of 118) spares ProRes its slow search for a bit rate.
+_PRORES = {"vendor": "apl0", "flags": "+qscale", "global_quality": str(3 * 118)}
 MATTES = {
-    ".mov": Encoding("prores_aw", "yuv422p10le", {"profile": "3", "vendor": "apl0"}),
+    ".mov": Encoding("prores_ks", "yuv422p10le", {"profile": "3", **_PRORES}),
     ".mp4": Encoding("libx264", "yuv420p", {"preset": "superfast", "crf": "10"}),
     ".mkv": Encoding("ffv1", "gray", {"level": "3"}),
 }
+_PLANAR_YUV = re.compile(r"yuvj?a?4\d\dp(\d+le)?")
 _VP9 = {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1", "auto-alt-ref": "0"}
 CUTOUTS = {
-    ".mov": Encoding("prores_aw", "yuva444p10le", {"profile": "4", "vendor": "apl0"}),
+    ".mov": Encoding("prores_ks", "yuva444p10le", {"profile": "4", **_PRORES}),
     ".webm": Encoding("libvpx-vp9", "yuva420p", _VP9),
 }
 
 
+def _scale(plane: int, bits: int, colour: Colour) -> tuple[int, int]:
+    """The stored value of black or of no colour in plane 0, 1 or 2, and the span of the legal values."""
+    zero = 128 if plane else 0 if colour.full_range else 16
+    return zero << bits - 8, 2**bits - 1 if colour.full_range else (224 if plane else 219) << bits - 8
+
+
 def _levels(bits: int, *, full_range: bool) -> NDArray[Any]:
-    """The stored value for each 8-bit opacity."""
-    black, white = (0, 2**bits - 1) if full_range else (16 << bits - 8, 235 << bits - 8)
-    return np.linspace(black, white, 256).round().astype(np.uint8 if bits == 8 else np.uint16)
+    """The stored brightness for each 8-bit opacity."""
+    black, span = _scale(0, bits, Colour(full_range=full_range))
+    return np.linspace(black, black + span, 256).round().astype(np.uint8 if bits == 8 else np.uint16)
 
 
 def write_matte(job: Job, path: Path) -> None:
@@ -87,7 +97,7 @@ def write_cutout(job: Job, path: Path) -> None:
     encoding = CUTOUTS[job.suffix]
     colour = replace(job.video.colour, full_range=job.video.colour.full_range and job.suffix != ".mov")
     alphas = _levels(encoding.bits, full_range=True)
-    blank = _levels(encoding.bits, full_range=colour.full_range)[0], *[1 << encoding.bits - 1] * 2, 0
+    blank = *(_scale(k, encoding.bits, colour)[0] for k in range(3)), 0
 
     def picture(number: int, frame: Frame) -> VideoFrame:
         made, planes = new_picture(frame.shape, encoding.pixel_format, colour)
@@ -95,26 +105,30 @@ def write_cutout(job: Job, path: Path) -> None:
             plane[:] = level
         if found := softener.opacity(number):
             box, opacity = found
-            sources = _deep_planes(frame, job.video) if encoding.bits > 8 else [frame.luma(), *frame.chroma()]
-            for plane, source in zip(planes, sources, strict=False):
-                part = (box if plane.shape == frame.shape else Box(*(side // 2 for side in box))).slices
-                plane[part] = contiguous(source[part])
+            sources, bits = _stored_planes(frame, job.video)
+            for k, (plane, source) in enumerate(zip(planes[:3], sources, strict=False)):
+                part = _under(box, plane, frame)
+                (zero, span), (new_zero, new_span) = _scale(k, bits, frame.colour), _scale(k, encoding.bits, colour)
+                levels = (np.arange(np.iinfo(source.dtype).max + 1) - zero) * new_span / span + new_zero
+                mapped = levels.round().clip(0, alphas[-1]).astype(plane.dtype).take(_under(box, source, frame))
+                part[:] = cv2.resize(mapped, part.shape[::-1])
             planes[3][box.slices] = cv2.LUT(opacity, alphas)
         return made
 
     encode(job, path, encoding, colour, job.each_picture(picture))
 
 
-def _deep_planes(frame: Frame, video: Video) -> Planes:
-    """Upright 10-bit 4:4:4 planes in limited range, from the decoder's own frame so that no depth is lost."""
+def _under(box: Box, plane: NDArray[Any], frame: Frame) -> NDArray[Any]:
+    """The part of a full or subsampled plane that lies under a box of the frame."""
+    down, across = (round(full / side) for full, side in zip(frame.shape, plane.shape, strict=True))
+    return plane[box.top // down : box.bottom // down + 1, box.left // across : box.right // across + 1]
+
+
+def _stored_planes(frame: Frame, video: Video) -> tuple[Planes, int]:
+    """Upright Y, U and V and their bits: the decoder's own where it has them, so that no depth is lost."""
     stored = frame.stored
-    if stored is None:
-        stored, planes = new_picture(frame.shape, "yuv420p", frame.colour)
-        for plane, source in zip(planes, (frame.luma(), *frame.chroma()), strict=True):
-            plane[:] = source
-    height, width = frame.shape[:: -1 if video.orientation.swap else 1]
-    matrix = Colorspace.ITU601 if stored.format.is_rgb or stored.format.has_palette else None
-    deep = VideoReformatter().reformat(
-        stored, width, height, "yuv444p10le", dst_colorspace=matrix, dst_color_range=ColorRange.MPEG
-    )
-    return [video.orientation.apply(plane) for plane in planes_of(deep)]
+    if stored and _PLANAR_YUV.fullmatch(stored.format.name):
+        planes = [video.orientation.apply(plane) for plane in planes_of(stored)]
+        if planes[0].shape == frame.shape:
+            return planes, stored.format.components[0].bits
+    return [frame.luma(), *frame.chroma()], 8

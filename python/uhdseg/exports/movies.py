@@ -61,6 +61,8 @@ def encode(job: Job, path: Path, encoding: Encoding, colour: Colour, pictures: I
     steps = np.diff(stamps)
     if len(steps) and steps.max() > 1.5 * steps.min():
         job.report("The video's frame rate varies. The export has the same time stamps, which some editors ignore.")
+    if video.pixel_aspect != 1 and job.suffix in (".mkv", ".webm") and encoding.codec != "libx264":
+        job.report(f"This file does not record the pixel aspect of {video.pixel_aspect}. A .mov file does.")
     with VideoWriter(
         path,
         rate=video.rate,

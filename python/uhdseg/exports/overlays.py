@@ -72,14 +72,10 @@ def _recent_points(job: Job) -> Iterator[deque[LabelledPoints]]:
 def _draw_points(painter: Painter, recent: deque[LabelledPoints], labels: list[int]) -> None:
     now = recent[0]
     trails, alive = [now.position], np.ones(len(now.track), bool)
-    for later, earlier in zip(recent, list(recent)[1:], strict=False):
+    for earlier in list(recent)[1:]:
         order = np.argsort(earlier.track)
         rows = order[np.searchsorted(earlier.track, now.track, sorter=order) % len(order)]
         alive &= earlier.track[rows] == now.track
-        # Runs from different labels number their tracks anew, so a link also has to fit the recorded step.
-        moved = np.abs(trails[-1] - earlier.position[rows])
-        steps = np.abs(later.step).max(initial=0), np.abs(earlier.step).max(initial=0)
-        alive &= moved.max(axis=1) <= max(steps) + 1
         trails.append(np.where(alive[:, None], earlier.position[rows], trails[-1]))
     paths = np.stack(trails, axis=1)
     for label in labels:
