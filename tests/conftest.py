@@ -2,11 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
 import pytest
+from colour_engine import ColourEngine
 
+from uhdseg.cli.app import main
+from uhdseg.label import Label
+from uhdseg.masks import Masks
 from uhdseg.video import VideoWriter
 
 OBJECT_COLOURS = {1: (225, 60, 50), 2: (60, 225, 70), 3: (230, 220, 60)}
@@ -21,6 +26,16 @@ class Clip:
     def box(self, frame=0, object_id=1):
         rows, columns = np.nonzero(self.truth[frame] == object_id)
         return int(columns.min()), int(rows.min()), int(columns.max()), int(rows.max())
+
+    def label(self, frame, *ids):
+        """The true masks of a frame, for all objects or some."""
+        masks = Masks.from_array(self.truth[frame])
+        return Label(frame, masks.only(*ids) if ids else masks)
+
+    def scores(self, result, object_id=1):
+        """J in each frame of a result."""
+        pairs = [(result.masks(n).to_array() == object_id, self.truth[n] == object_id) for n in result.frames]
+        return np.array([(found & true).sum() / (found | true).sum() for found, true in pairs])
 
 
 def draw(count, shape, objects, seed):
@@ -78,3 +93,24 @@ def shared_data():
     if not folder.is_dir():
         pytest.skip("the shared data is absent")
     return folder
+
+
+@pytest.fixture
+def engine(monkeypatch):
+    """Make the workflows use `ColourEngine`. `engine.calls` lists what it was asked, and `engine.flaw` can be set."""
+    script = SimpleNamespace(calls=[], flaw=None)
+    monkeypatch.setattr("uhdseg.workflows.project.make_engine", lambda _: ColourEngine(script.calls, script.flaw))
+    return script
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Run the command line in this process, and return its exit status, standard output and standard error."""
+
+    def run(*arguments):
+        monkeypatch.setattr("sys.argv", ["uhdseg", *map(str, arguments)])
+        with pytest.raises(SystemExit) as exit:
+            main()
+        return exit.value.code, *capsys.readouterr()
+
+    return run

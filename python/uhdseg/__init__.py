@@ -9,10 +9,13 @@ if TYPE_CHECKING:
     from uhdseg.errors import InputError as InputError
     from uhdseg.keypoints import KeypointTracker as KeypointTracker
     from uhdseg.keypoints import hamming_nearest as hamming_nearest
+    from uhdseg.label import Label as Label
     from uhdseg.library.cobweb import Cobweb as Cobweb
     from uhdseg.results import Result as Result
+    from uhdseg.workflows.correct import correct as correct
     from uhdseg.workflows.export import export as export
     from uhdseg.workflows.library import Library as Library
+    from uhdseg.workflows.segment import segment as segment
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
 _HOMES = {
@@ -20,6 +23,9 @@ _HOMES = {
     "InputError": "errors",
     "Library": "workflows.library",
     "Result": "results",
+    "segment": "workflows.segment",
+    "correct": "workflows.correct",
+    "Label": "label",
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",
     "export": "workflows.export",

@@ -7,9 +7,11 @@ import sys
 
 import typer
 
+from uhdseg.cli.batch import batch
 from uhdseg.cli.evaluate import evaluate
 from uhdseg.cli.export import EPILOG, export
 from uhdseg.cli.library import library
+from uhdseg.cli.segment import correct, segment
 from uhdseg.errors import UhdsegError
 
 app = typer.Typer(
@@ -27,6 +29,9 @@ def _root() -> None:
 
 
 app.command(epilog=EPILOG)(export)
+app.command()(segment)
+app.command()(correct)
+app.command()(batch)
 app.command()(evaluate)
 app.add_typer(library, name="library")
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import re
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from uhdseg.errors import InputError
@@ -59,3 +60,9 @@ class Folder:
         masks, labels = map(self.mask, self.masked_frames()), (self.labels / name for name in self.label_files())
         for file in (self.manifest, self.objects, self.points, *masks, *labels):
             file.unlink(missing_ok=True)
+
+    def remove_empty(self) -> None:
+        shutil.rmtree(self.work, ignore_errors=True)
+        for folder in (self.masks, self.labels, self.path):
+            with suppress(OSError):
+                folder.rmdir()

@@ -80,6 +80,14 @@ class Video(ABC):
         """Frames from `start` up to but excluding `stop`, decoded a few ahead on another thread."""
         return prefetch(self.read(max(start, 0), len(self) if stop is None else min(stop, len(self))), _FRAMES_AHEAD)
 
+    def frames_backward(self, start: int = 0, stop: int | None = None, scratch: Path | None = None) -> Generator[Frame]:
+        """The same frames, last first and without `stored`. Those that wait go to a file in the folder `scratch`."""
+        stop = len(self) if stop is None else min(stop, len(self))
+        return prefetch(self._read_backward(max(start, 0), stop, scratch), _FRAMES_AHEAD)
+
+    @abstractmethod
+    def _read_backward(self, start: int, stop: int, scratch: Path | None) -> Generator[Frame]: ...
+
     def frame(self, number: int) -> Frame:
         """Exactly this frame. Asking for the next one afterwards costs no seek."""
         if not 0 <= number < len(self):

@@ -23,22 +23,20 @@ from uhdseg.frames import Frame
 from uhdseg.video.base import DEFAULT_RATE, DamagedVideoError, Video, check_size
 from uhdseg.video.container import open_container
 from uhdseg.video.index import Index, Key, build_index
+from uhdseg.video.reverse import read_backward
 from uhdseg.video.upright import Orientation, to_frame
 
 
 class _Decoder:
-    """An open decoder that starts at a key packet, or at the beginning. `current` is the last frame that it gave."""
+    """An open decoder that starts at the beginning. `current` is the last frame that it gave."""
 
-    def __init__(self, path: Path, index: Index, key: Key | None = None) -> None:
-        self._resources = ExitStack()
-        container = self._resources.enter_context(open_container(path))
-        stream = cast(VideoStream, container.streams[index.stream])
-        stream.thread_type = "AUTO"
-        stream.codec_context.thread_count = threads.for_decoder()
-        if key:
-            with suppress(av.FFmpegError):
-                container.seek(key.seek, stream=stream)
-        self._frames = _decode(stream, container.demux(stream))
+    def __init__(self, path: Path, index: Index) -> None:
+        self._resources, self._broken = ExitStack(), index.broken
+        self._container = self._resources.enter_context(open_container(path))
+        self._stream = cast(VideoStream, self._container.streams[index.stream])
+        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_count = threads.for_decoder()
+        self._frames = self._decode()
         self.reformatter = VideoReformatter()
         self.current: av.VideoFrame | None = None
         self.number = -1
@@ -46,6 +44,13 @@ class _Decoder:
     def __iter__(self) -> Iterator[av.VideoFrame]:
         while (stored := self.advance()) is not None:
             yield stored
+
+    def seek(self, key: Key) -> None:
+        self._frames.close()
+        with suppress(av.FFmpegError):
+            self._container.seek(key.seek, stream=self._stream)
+        self._frames = self._decode()
+        self.current = None
 
     def advance(self) -> av.VideoFrame | None:
         self.current = next(self._frames, None)
@@ -56,16 +61,15 @@ class _Decoder:
         self._frames.close()
         self._resources.close()
 
-
-def _decode(stream: VideoStream, packets: Iterator[av.Packet[VideoStream]]) -> Generator[av.VideoFrame]:
-    """Every frame that can be decoded. The caller notices those that are missing."""
-    with suppress(av.FFmpegError, OSError):
-        for packet in packets:
-            if packet.size:
-                with suppress(av.FFmpegError):
-                    yield from stream.decode(packet)
-    with suppress(av.FFmpegError):
-        yield from stream.decode(None)
+    def _decode(self) -> Generator[av.VideoFrame]:
+        """Every frame that can be decoded. The caller notices those that are missing."""
+        with suppress(av.FFmpegError, OSError):
+            for packet in self._container.demux(self._stream):
+                if packet.size and (packet.pts, packet.size) != self._broken:
+                    with suppress(av.FFmpegError):
+                        yield from self._stream.decode(packet)
+        with suppress(av.FFmpegError):
+            yield from self._stream.decode(None)
 
 
 class VideoFile(Video):
@@ -136,6 +140,9 @@ class VideoFile(Video):
             if spare := self._swap_idle(decoder):
                 spare.close()
 
+    def _read_backward(self, start: int, stop: int, scratch: Path | None) -> Generator[Frame]:
+        return read_backward(self, start, stop, scratch)
+
     def close(self) -> None:
         if decoder := self._swap_idle(None):
             decoder.close()
@@ -153,15 +160,18 @@ class VideoFile(Video):
 
     def _decoder_at(self, number: int) -> _Decoder:
         """A decoder whose current frame is this one. A seek can land too late; then an earlier start is tried."""
-        if decoder := self._swap_idle(None):
-            if self.key_frame(number) - 1 <= decoder.number <= number and self._reach(decoder, number):
-                return decoder
-            decoder.close()
-        for key in [*(self._keys_before(number) if self.key_frame(number) else ()), None]:
-            decoder = _Decoder(self.path, self._index, key)
+        decoder = self._swap_idle(None) or _Decoder(self.path, self._index)
+        if self.key_frame(number) - 1 <= decoder.number <= number and self._reach(decoder, number):
+            return decoder
+        for key in self._keys_before(number):
+            decoder.seek(key)
             if self._reach(decoder, number):
                 return decoder
-            decoder.close()
+        decoder.close()
+        decoder = _Decoder(self.path, self._index)
+        if self._reach(decoder, number):
+            return decoder
+        decoder.close()
         raise DamagedVideoError(self.path, number)
 
     def _reach(self, decoder: _Decoder, number: int) -> av.VideoFrame | None:

@@ -58,9 +58,15 @@ class ImageFolder(Video):
         return f"{checksum:08x}"
 
     def read(self, start: int, stop: int) -> Generator[Frame]:
+        return self._load_all(range(start, stop))
+
+    def _read_backward(self, start: int, stop: int, scratch: Path | None) -> Generator[Frame]:
+        return self._load_all(range(start, stop)[::-1])
+
+    def _load_all(self, numbers: range) -> Generator[Frame]:
         workers = min(threads.budget(), 4)
         with ThreadPoolExecutor(workers, "uhdseg-images") as pool:
-            jobs = (pool.submit(self._load, number) for number in range(start, stop))
+            jobs = (pool.submit(self._load, number) for number in numbers)
             coming = deque(islice(jobs, workers))
             while coming:
                 frame = coming.popleft().result()

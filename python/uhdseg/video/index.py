@@ -31,6 +31,7 @@ class _Packet(NamedTuple):
     key: bool
     shown: bool
     corrupt: bool
+    size: int
 
 
 @dataclass(slots=True)
@@ -42,6 +43,8 @@ class Index:
     stamps: list[int] = field(default_factory=list)
     """The frames' time stamps in display order. Empty if the file has none to trust: then frames are counted."""
     keys: list[Key] = field(default_factory=list)
+    broken: tuple[int | None, int] | None = None
+    """The time stamp and size of a partial last packet. Decoding it would lose the frames still in the decoder."""
 
 
 def build_index(container: InputContainer, path: Path) -> Index:
@@ -54,16 +57,17 @@ def build_index(container: InputContainer, path: Path) -> Index:
             if packet.size:
                 number, data = packet.stream_index, memoryview(packet)
                 hidden = packet.is_discard or (packet.stream.codec_context.name == "vp8" and not data[0] & 0x10)
-                found[number].append(_Packet(packet.pts, packet.dts, packet.is_keyframe, not hidden, packet.is_corrupt))
+                flags = packet.is_keyframe, not hidden, packet.is_corrupt
+                found[number].append(_Packet(packet.pts, packet.dts, *flags, packet.size))
                 checksums[number] = zlib.crc32(data, checksums[number])
         failed = False
     stream = max(streams, key=lambda stream: len(found[stream.index]))
     packets = found[stream.index]
     broken_end = bool(packets) and (packets[-1].corrupt or _ends_inside_a_packet(container, path))
     cut = failed or broken_end or _promises_more(container, stream, path, packets)
-    if broken_end:
-        packets.pop()
+    broken = packets.pop() if broken_end else None
     index = Index(stream.index, sum(packet.shown for packet in packets), checksums[stream.index], cut)
+    index.broken = broken and (broken.pts, broken.size)
     if not index.count:
         raise InputError(f"{path} holds no whole frame. Copy or download it again.")
     if _stamps_hold(container, stream, packets):

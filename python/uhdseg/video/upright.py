@@ -36,6 +36,10 @@ class Orientation(NamedTuple):
         """An upright view of stored rows and columns."""
         return (pixels.swapaxes(0, 1) if self.swap else pixels)[:: self.down, :: self.across]
 
+    def undo(self, pixels: NDArray[Any]) -> NDArray[Any]:
+        pixels = pixels[:: self.down, :: self.across]
+        return pixels.swapaxes(0, 1) if self.swap else pixels
+
 
 def to_frame(
     stored: VideoFrame,

@@ -1,0 +1,145 @@
+import shutil
+from threading import Event
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import uhdseg
+from uhdseg import InputError, Label, Result
+from uhdseg.label import Prompt
+from uhdseg.results.agenda import Direction
+from uhdseg.video import open_video
+from uhdseg.workflows.project import Project
+
+pytestmark = pytest.mark.usefixtures("engine")
+
+
+@pytest.fixture(scope="module")
+def long_clip(make_clip):
+    return make_clip(count=48, objects=2)
+
+
+@pytest.fixture
+def out(tmp_path):
+    return tmp_path / "out"
+
+
+@pytest.fixture
+def drifted(engine, long_clip, out):
+    """A result whose objects are wrong, though confident, in frames 20 to 29."""
+    engine.flaw = lambda age, mask, confidence: (np.roll(mask, 40 * (20 <= age < 30), axis=1), confidence)
+    uhdseg.segment(long_clip.path, mask=long_clip.truth[0], output=out)
+    engine.flaw = None
+    engine.calls.clear()
+    return out
+
+
+def test_a_correction_redoes_only_what_it_changes(long_clip, drifted):
+    others, visited = long_clip.scores(Result(drifted), 2), []
+    result = uhdseg.correct(drifted, labels=[long_clip.label(24, 1)], on_frame=lambda at: visited.append(at.frame))
+    assert long_clip.scores(result).min() > 0.85
+    assert (min(visited), max(visited)) == (16, 33)
+    assert (long_clip.scores(result, 2) == others).all()
+
+
+def test_the_first_command_keeps_the_corrections(engine, long_clip, drifted):
+    uhdseg.correct(drifted, box=long_clip.box(24), frame=24, object=1)
+    engine.calls.clear()
+    assert len(uhdseg.segment(long_clip.path, mask=long_clip.truth[0], output=drifted).labels) == 2
+    assert not engine.calls
+
+
+def test_a_plain_mask_goes_to_the_object_named(command, long_clip, drifted, tmp_path):
+    Image.fromarray(long_clip.truth[24] == 2).save(mask := tmp_path / "fix.png")
+    assert "Which frame" in command("correct", drifted, "--label", mask, "--object", 2)[2]
+    assert "Which object" in command("correct", drifted, "--point", "80,72", "--frame", 24)[2]
+    assert command("correct", drifted, "--label", f"{mask}@24", "--object", "Object 2")[0] == 0
+    assert long_clip.scores(Result(drifted), 2).min() > 0.85
+
+
+def test_a_new_name_adds_an_object(long_clip, out):
+    uhdseg.segment(long_clip.path, labels=long_clip.label(0, 1), output=out)
+    result = uhdseg.correct(out, box=long_clip.box(30, 2), frame=30, object="frog")
+    assert result.names == {1: "object 1", 2: "frog"}
+    assert long_clip.scores(result, 2).min() > 0.85
+
+
+def test_an_absent_object_is_gone_from_there_on(command, drifted):
+    assert command("correct", drifted, "--absent", "2@40-41")[0] == 0
+    result = Result(drifted)
+    states = [row.state for row in result.rows() if row.object == 2]
+    assert states[39:] == ["tracked", "labelled", "labelled", *["lost"] * 6]
+    assert [result.masks(n).ids for n in (39, 40, 47)] == [[1, 2], [1], [1]]
+    assert not result.to_check
+
+
+def test_a_swap_changes_its_range_alone_and_tracks_nothing(command, engine, long_clip, out):
+    first = uhdseg.segment(long_clip.path, labels=[long_clip.label(0), long_clip.label(15, 1)], output=out, points=True)
+    before = [first.masks(n).to_array() for n in range(48)]
+    engine.calls.clear()
+    assert command("correct", out, "--swap", "1,2@10-20")[0] == 0
+    result = Result(out)
+    for n in range(48):
+        assert (result.masks(n).to_array() == np.array([0, 2, 1] if 10 <= n <= 20 else [0, 1, 2])[before[n]]).all()
+    assert [(label.frame, label.present) for label in result.labels[1:]] == [(10, [1, 2]), (15, [2]), (20, [1, 2])]
+    assert dict(result.points())[18].label.tolist() == [2, 1]
+    assert not engine.calls
+
+
+@pytest.mark.parametrize("arguments", [["--swap", "1,3@5"], ["--swap", "1@5"], ["--absent", "1@48"], ["--absent", "5"]])
+def test_a_bad_correction_changes_nothing(command, drifted, arguments):
+    before = (drifted / "result.json").read_bytes()
+    assert command("correct", drifted, *arguments)[0] == 1
+    assert (drifted / "result.json").read_bytes() == before
+
+
+def test_a_result_without_its_working_state_is_tracked_again(long_clip, drifted):
+    shutil.rmtree(drifted / ".tracking")
+    assert long_clip.scores(uhdseg.correct(drifted)).min() > 0.85
+
+
+def test_a_project_is_labelled_and_tracked_step_by_step(engine, long_clip, out):
+    with Project.create(open_video(long_clip.path), out) as project:
+        ball = project.add_object("ball")
+        project.add_labels([Label(20, prompts={ball: Prompt(points=((74, 24),))})])
+        assert (project.masks(20), engine.calls) == (None, [])
+        assert project.solve(20).ids == [ball]
+        project.rename(ball, "red ball")
+
+        def watch(progress):
+            assert project.masks(progress.frame).ids == Result(out).masks(progress.frame).ids == [ball]
+            with pytest.raises(InputError, match="still running"):
+                project.rename(ball, "other")
+
+        assert not project.track([Direction.BACKWARD], on_frame=watch).complete
+        assert [row.frame for row in project.rows(ball)] == list(range(21))
+    with Project.open(out) as project:
+        result = project.track()
+    assert (result.complete, result.names) == (True, {1: "red ball"})
+    assert long_clip.scores(result).min() > 0.85
+
+
+def test_a_label_behind_a_paused_run_takes_over_from_it(long_clip, out):
+    cancel, visited = Event(), []
+    with Project.create(open_video(long_clip.path), out) as project:
+        project.add_labels([long_clip.label(0, 1)])
+        project.track(on_frame=lambda at: at.frame == 30 and cancel.set(), cancel=cancel)
+        project.add_labels([long_clip.label(10, 1)])
+        result = project.track(on_frame=lambda at: visited.append(at.frame))
+    assert visited == [*range(10, 48), *range(10, 5, -1)]
+    assert long_clip.scores(result).min() > 0.85
+
+
+def test_removing_a_label_or_an_object_takes_back_its_masks(long_clip, out):
+    wrong = Label(20, long_clip.label(20, 2).masks.renumber({2: 1}))
+    uhdseg.segment(long_clip.path, labels=[long_clip.label(0, 1), wrong], output=out)
+    with Project.open(out) as project:
+        project.remove_label(20)
+        assert long_clip.scores(project.track()).min() > 0.85
+        project.add_labels([long_clip.label(5, 2)])
+        project.track()
+        project.remove_object(1)
+    result = Result(out)
+    assert {row.object for row in result.rows()} == {*result.masks(30).ids} == {*result.names} == {2}
+    assert len(list(out.glob("labels/*"))) == 1
