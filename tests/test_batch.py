@@ -54,7 +54,9 @@ def test_a_dask_cluster_survives_a_killed_worker(command, make_clip, tmp_path):
             os.kill(cluster.workers[0].pid, getattr(signal, "SIGKILL", signal.SIGTERM))
 
         killed = background.submit(kill_in_mid_job)
-        status, _, said = command("batch", tmp_path / "jobs.csv", "--scheduler", cluster.scheduler_address, "--method=kfcm")
+        status, _, said = command(
+            "batch", tmp_path / "jobs.csv", "--scheduler", cluster.scheduler_address, "--method=kfcm"
+        )
         killed.result()
     assert status == 0, said
     assert [len(list(tmp_path.glob(f"{name}/masks/*.png"))) for name in "ab"] == [60, 60]

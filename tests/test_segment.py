@@ -101,6 +101,7 @@ def test_a_range_keeps_the_numbers_of_the_video(clip, out, start, end):
         (["--box", "60,60,20,20"], "holds no pixel"),
         (["--box", "1,2,3"], "four numbers"),
         (["--point", "nan,2"], "two numbers"),
+        (["--point", "5,5", "--export", "gif"], "gif"),
         (["--background-point", "1,2"], "alone"),
         (["--label", "missing.png"], "missing.png"),
         (["--point", "5,5", "--frame", "16"], "frames 0 to 15"),
@@ -285,6 +286,14 @@ def test_a_disrupted_keypoint_method_asks_for_a_label(command, engine, clip, out
     assert [(check.frame, check.reason) for check in result.to_check] == [(9, "lost"), (3, "uncertain")]
     assert (out / "objects.csv").read_text().splitlines()[-1] == "15,0.600000,1,object 1,lost,0.000,,,0,,,,"
     assert [(frame, points.label.tolist()) for frame, points in result.points()] == [(n, [1]) for n in range(16)]
+
+
+def test_exports_follow_the_run_and_a_correction(command, clip, out):
+    printed = command("segment", clip.path, "-o", out, "--box", text(clip.box()), "--export", "coco", "--json")[1]
+    exported = Path(json.loads(printed)["exports"]["coco"])
+    assert len(json.loads(exported.read_text())["annotations"]) == 16
+    assert command("correct", out, "--absent", "12-", "--export", "coco")[0] == 0
+    assert len(json.loads(exported.read_text())["annotations"]) == 12
 
 
 def test_a_name_stays_text(clip, out):

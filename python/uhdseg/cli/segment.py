@@ -109,6 +109,7 @@ def correct(
 
 
 def _run(workflow: Callable[..., Result], exports: list[str], as_json: bool) -> None:
+    formats = _formats(exports) if exports else []
     began, tracked, cancel = monotonic(), 0, Event()
 
     def pause(*_: object) -> None:
@@ -131,7 +132,7 @@ def _run(workflow: Callable[..., Result], exports: list[str], as_json: bool) -> 
         signal.signal(signal.SIGINT, usual)
     seconds = monotonic() - began
     _summarise(result, tracked, seconds)
-    written: dict[str, Path] = {}
+    written = {format: _export(result, format) for format in formats if result.complete}
     if as_json:
         manifest = {key: value for key, value in result.manifest.to_json().items() if key not in ("labels", "request")}
         run = {"output": result.folder, "frames": len(result), "frames_tracked": tracked, "seconds": round(seconds, 3)}
@@ -140,6 +141,21 @@ def _run(workflow: Callable[..., Result], exports: list[str], as_json: bool) -> 
         raise Exit(INTERRUPTED)
     if result.damage:
         raise Exit(DAMAGED)
+
+
+def _formats(names: list[str]) -> list[str]:
+    from uhdseg.exports.formats import find_format
+
+    return [find_format(name.strip()) for text in names for name in text.split(",")]
+
+
+def _export(result: Result, format: str) -> Path:
+    from uhdseg.workflows.export import export
+
+    with display.progress(f"Exporting {format}") as show:
+        path = export(result, format, progress=show, report=display.say)
+    display.say(f"Wrote {path}.")
+    return path
 
 
 def _summarise(result: Result, tracked: int, seconds: float) -> None:

@@ -143,10 +143,8 @@ class Store:
 
     def history(self, object_id: int) -> Iterator[tuple[int, State, float, Region | None]]:
         """One object's frame, state, confidence and place wherever it has a record, in frame order."""
-        query = (
-            """SELECT frame, state, confidence, area, x, y, x0, y0, x1, y1
+        query = """SELECT frame, state, confidence, area, x, y, x0, y0, x1, y1
             FROM records WHERE object = ? ORDER BY frame"""
-        )
         for frame, state, confidence, area, x, y, *box in self._db.execute(query, (object_id,)):
             yield frame, State(state), confidence, Region(area, (x, y), Box(*box)) if area else None
 
