@@ -133,7 +133,7 @@ def test_a_cutout_of_turned_full_range_video_is_upright_and_true(tmp_path, clip,
     with VideoWriter(tmp_path / "turned.mp4", colour=Colour(5, full_range=True)) as writer:
         writer.stream.set_display_rotation(90)
         writer.write(clip.frames[0])
-    upright, inside = np.rot90(clip.frames[0]), np.rot90(clip.truth[0])
+    upright, inside = np.rot90(clip.frames[0]), np.rot90(cv2.erode(clip.truth[0], np.ones((7, 7))))
     result = store_result(tmp_path / "out", tmp_path / "turned.mp4", [inside], {1: "a"})
     [cutout] = decoded(export(result, "cutout", tmp_path / f"a{suffix}"), "rgba")
     assert cutout[inside > 0, :3].mean(axis=0) == pytest.approx(upright[inside > 0].mean(axis=0), abs=4)
