@@ -130,7 +130,11 @@ def test_cvat_tracks_give_key_frames_and_absences(read, tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("annotations.xml", cvat(f'<track id="0" label="fox">{track}</track>'))
     labels = read_labels(tmp_path / "a.zip", shape=SHAPE)
-    assert [(label.frame, label.present, label.absent) for label in labels] == [(2, [1], set()), (6, [1], set()), (9, [], {1})]
+    assert [(label.frame, label.present, label.absent) for label in labels] == [
+        (2, [1], set()),
+        (6, [1], set()),
+        (9, [], {1}),
+    ]
     assert [label.frame for label in read_labels(tmp_path / "a.zip", shape=SHAPE, frame=6)] == [6]
 
 
@@ -188,7 +192,7 @@ def test_several_images_find_their_frames(read):
         ([shape("hen", group=2)], {1: "hen", 2: "hen"}, {2: "hen"}),
         ([shape("hen")], {4: ""}, {4: "hen"}),
         ([shape("hen")], {4: "object 4"}, {4: "hen"}),
-        ([shape("2")], {1: "fox", 2: "hen"}, {2: "hen"}),
+        ([shape("2")], {1: "fox", 2: "hen"}, {2: "2"}),
         ([shape("hen"), shape("hen", moved(20))], {}, {1: "hen", 2: "hen"}),
     ],
 )
@@ -201,6 +205,7 @@ def test_objects_keep_their_ids_from_file_to_file(read, shapes, known, names):
     [
         ("a.json", labelme(shape("hen")), {"names": {1: "hen", 2: "hen"}}, "not clear whether 'hen'"),
         ("a.json", labelme(shape("hen")), {"names": {1: "", 2: ""}}, "not clear whether 'hen'"),
+        ("a.txt", "1 0.5 0.5 0.2 0.2", {"names": {1: "", 2: ""}}, "not clear whether '1'"),
         ("00100.json", labelme(shape("hen")), {"frame_count": 9}, "for frame 100, .* from 0 to 8"),
         ("a.json", labelme(), {}, "empty"),
         ("a.json", labelme(shape("hen", moved(100))), {}, "empty"),

@@ -80,7 +80,7 @@ def test_a_picture_gives_the_objects_that_a_person_sees(tmp_path, name):
 @pytest.mark.parametrize("name", ["greys.png", "greys.jpg"])
 def test_two_soft_greys_are_two_objects(tmp_path, name):
     masks = read(tmp_path, softly((128,) * 3, (255,) * 3), name).masks
-    assert [region.area for region in masks.regions.values()] == pytest.approx([ONE.sum()] * 2, rel=0.03)
+    assert [region.area for region in masks.regions.values()] == pytest.approx([int(ONE.sum())] * 2, rel=0.03)
 
 
 def test_the_reading_is_reported(tmp_path):
@@ -102,7 +102,7 @@ def test_a_photograph_is_no_mask(tmp_path, name, mode):
         read(tmp_path, Image.fromarray(PHOTO).convert(mode), name)
 
 
-def test_colours_that_do_not_fit_are_kept_apart(tmp_path):
+def test_other_colours_than_those_of_davis_become_names(tmp_path):
     label = read(tmp_path, painted(TWO, (0, 0, 0), (0, 0, 255), (255, 0, 0)))
     assert label.names == {1: "#0000ff", 2: "#ff0000"}
 

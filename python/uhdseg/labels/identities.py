@@ -11,7 +11,7 @@ from uhdseg.errors import InputError
 from uhdseg.labels.sheets import Shape
 from uhdseg.masks import MAX_OBJECTS
 
-_NUMBERED_NAME = re.compile(r"(object[ _]?)?(\d{1,3})", re.IGNORECASE)
+_NUMBERED_NAME = re.compile(r"(?:object[ _]?)?(\d{1,3})", re.IGNORECASE)
 _REMEDY = "Give each object a name of its own, or its id as the group id."
 
 
@@ -31,6 +31,7 @@ def assign_ids(frames: Sequence[Sequence[Shape]], in_use: Mapping[int, str]) -> 
     firsts = Counter(item.name for frame in objects for item in frame if item and item.group is None and not item.rank)
     if doubtful := [name for name in sorted(repeated) if firsts[name] > 1]:
         raise InputError(f"Several objects are called {doubtful[0]!r}, so its frames cannot be matched up. {_REMEDY}")
+    in_use = {k: "" if name == f"object {k}" else name for k, name in in_use.items()}
     ids = _match(list(dict.fromkeys(item for frame in objects for item in frame if item)), in_use)
     return [[ids[item] if item else 0 for item in frame] for frame in objects]
 
@@ -45,19 +46,6 @@ def _objects_of(shapes: Sequence[Shape]) -> list[_Object | None]:
     return objects
 
 
-def _wanted_ids(objects: list[_Object]) -> list[int | None]:
-    """Bare numbers as names are ids only if all can be: class 0 of a YOLO file is none."""
-    matches = [_NUMBERED_NAME.fullmatch(item.name) for item in objects]
-    all_ids = all(match and 1 <= int(match[2]) <= MAX_OBJECTS for match in matches)
-    counts = Counter(item.name for item in objects)
-    return [
-        int(match[2])
-        if item.number is None and match and (match[1] or all_ids) and counts[item.name] == 1
-        else item.number
-        for item, match in zip(objects, matches, strict=True)
-    ]
-
-
 def _match(objects: list[_Object], in_use: Mapping[int, str]) -> dict[_Object, int]:
     if len(objects) > MAX_OBJECTS:
         raise _too_many()
@@ -66,21 +54,25 @@ def _match(objects: list[_Object], in_use: Mapping[int, str]) -> dict[_Object, i
     def unclaimed(*names: str) -> list[int]:
         return [k for k, name in in_use.items() if k not in ids.values() and (not names or name in names)]
 
-    for item, number in zip(objects, _wanted_ids(objects), strict=True):
-        if number is not None and 1 <= number <= MAX_OBJECTS and number not in ids.values():
-            known = in_use.get(number, "")
-            if not known or not item.name or known == item.name or known == str(number):
-                ids[item] = number
+    counts = Counter(item.name for item in objects)
+    for item in objects:
+        number, name = item.number, item.name
+        if number is None and counts[name] == 1 and (match := _NUMBERED_NAME.fullmatch(name)):
+            number, name = int(match[1]), ""
+        if number is None or not 1 <= number <= MAX_OBJECTS or number in ids.values():
+            continue
+        if not name or in_use.get(number, "") in ("", name):
+            ids[item] = number
 
-    for name in dict.fromkeys(item.name for item in objects):
+    for name in counts:
         rivals = [item for item in objects if item.name == name and item not in ids]
         _pair(rivals, unclaimed(name) if name else unclaimed(), ids)
     _pair([item for item in objects if item not in ids], unclaimed(""), ids)
 
-    free = (k for k in range(1, MAX_OBJECTS + 1) if k not in in_use and k not in ids.values())
+    spare = (k for k in range(1, MAX_OBJECTS + 1) if k not in in_use and k not in ids.values())
     for item in objects:
         if item not in ids:
-            ids[item] = next(free, 0)
+            ids[item] = next(spare, 0)
     if 0 in ids.values():
         raise _too_many()
     return ids

@@ -164,13 +164,20 @@ def _solid_colours(pixels: Pixels) -> list[Pixels]:
     return solid
 
 
+def _as_painted(colour: Pixels) -> Pixels:
+    """Undo the slight shift that compression gives to black and to the round values of palettes."""
+    round_values = np.minimum((colour + 32) // 64 * 64, 255)
+    if colour.max() <= _OTHER_COLOUR:
+        return colour * 0
+    return round_values if np.abs(round_values - colour).max() <= _SAME_COLOUR else colour
+
+
 def _read_soft(pixels: Pixels) -> Objects:
     """Give each pixel the nearest solid colour, which for white on black is a threshold at half."""
     pixels = np.ascontiguousarray(pixels)
-    solid = [colour * (colour.max() > _OTHER_COLOUR) for colour in _solid_colours(pixels)]
+    solid = [_as_painted(colour) for colour in _solid_colours(pixels)]
     if pixels.shape[2] == 1 and len(solid) <= 2:
-        top = max(colour[0] for colour in solid)
-        top = 255 if top >= 255 - _SAME_COLOUR else top or max(pixels.max(), 2 * _OTHER_COLOUR)
+        top = max(colour[0] for colour in solid) or max(pixels.max(), 2 * _OTHER_COLOUR)
         return _single(pixels[..., 0] > top // 2, "soft edges cut at half")
     least, nearest = np.full(pixels.shape[:2], np.inf, np.float32), np.zeros(pixels.shape[:2], np.int32)
     for colour in solid:

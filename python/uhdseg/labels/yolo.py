@@ -7,8 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from uhdseg.errors import InputError
+from uhdseg.label import Prompt
 from uhdseg.labels.canvas import Canvas
 from uhdseg.labels.sheets import Document, Shape, Sheet, smallest_on_top
+from uhdseg.masks import Masks
 
 CLASSES_FILE = "classes.txt"
 _SLACK = 0.01
@@ -41,8 +43,13 @@ def _shape(number: int, line: str, names: dict[int, str], canvas: Canvas) -> Sha
         raise InputError(
             f"Line {number} is not a YOLO row: {line[:60]!r}. Give a class, then x and y as fractions from 0 to 1."
         )
-    name = names.get(int(category), "").strip() or str(int(category))
+    content: Masks | Prompt
     if len(fractions) > 2:
-        return Shape(canvas.yolo_polygon(fractions), name)
-    centre, size = fractions * canvas.size
-    return Shape(canvas.box(np.array([centre - size / 2, centre + size / 2])), name)
+        content = canvas.yolo_polygon(fractions)
+    else:
+        centre, size = fractions * canvas.size
+        content = canvas.box(np.array([centre - size / 2, centre + size / 2]))
+    if name := names.get(int(category), "").strip():
+        return Shape(content, name)
+    # Number 0 asks for no id, so that the class is not taken for one.
+    return Shape(content, str(int(category)), number=0)
