@@ -3,7 +3,7 @@
     python benches/exports.py uhd.mp4 [FORMAT...]
 
 The masks are two drawn objects that cover a tenth of the frame. Video exports are compared with their own encoder
-when it is fed pictures that are already made, plus the decoding of the source where they need it.
+when it is fed pictures that are already made, plus opening the source and, unless it is a matte, decoding it.
 """
 
 import io
@@ -94,12 +94,18 @@ def codecs_alone(result, format, destination, options):
         ready = itertools.islice(itertools.cycle(kept), len(result))
         spent.append(seconds(movies.encode, job, path, encoding, colour, ready))
 
-    with patch.object(mattes, "encode", encode), patch.object(overlays, "encode", encode):
+    with (
+        patch.object(mattes, "encode", encode),
+        patch.object(overlays, "encode", encode),
+        patch.object(movies.Stock, "recycling", lambda _, pictures: pictures),
+    ):
         export(result, format, destination, overwrite=True, **options)
-    if format != "matte":
+
+    def decode():
         with result.open_video() as video:
-            spent.append(seconds(lambda: sum(1 for _ in video.frames(0, len(result)))))
-    return sum(spent)
+            sum(1 for _ in video.frames(0, 0 if format == "matte" else len(result)))
+
+    return spent[0] + seconds(decode)
 
 
 def exports(source, shape, scratch, wanted):

@@ -12,7 +12,7 @@ import numpy as np
 
 from uhdseg.exports.job import Job, finish
 from uhdseg.exports.outlines import Fidelity, bridged, outlines, simplified
-from uhdseg.exports.stills import image_name, write_frame
+from uhdseg.exports.stills import image_name, write_image
 from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.labels.canvas import Canvas
@@ -29,7 +29,7 @@ def write_names(path: Path, names: list[str]) -> None:
 
 def _write_each(job: Job, images: Path, annotate: Callable[[int, Path], None]) -> None:
     def with_image(number: int, frame: Frame) -> None:
-        write_frame(images / image_name(job, number), frame)
+        write_image(images / image_name(job, number), frame.rgb())
         without_image(number)
 
     def without_image(number: int) -> None:

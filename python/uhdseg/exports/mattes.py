@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from uhdseg.colour import Colour
 from uhdseg.exports.formats import FOLDER
 from uhdseg.exports.job import Job, finish
-from uhdseg.exports.movies import Encoding, Planes, encode, new_picture, planes_of
+from uhdseg.exports.movies import Encoding, Planes, Stock, encode, planes_of
 from uhdseg.exports.softening import Softener
-from uhdseg.exports.stills import to_bgr, write_image
+from uhdseg.exports.stills import write_image
 from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.video import Video
@@ -30,7 +30,7 @@ MATTES = {
     ".mkv": Encoding("ffv1", "gray", {"level": "3"}),
 }
 _PLANAR_YUV = re.compile(r"yuvj?a?4\d\dp(\d+le)?")
-_VP9 = {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1", "auto-alt-ref": "0"}
+_VP9 = {"crf": "24", "b": "0", "deadline": "realtime", "cpu-used": "7", "row-mt": "1", "lag-in-frames": "0"}
 CUTOUTS = {
     ".mov": Encoding("prores_ks", "yuva444p10le", {"profile": "4", **_PRORES}),
     ".webm": Encoding("libvpx-vp9", "yuva420p", _VP9),
@@ -68,15 +68,16 @@ def write_matte(job: Job, path: Path) -> None:
     full_range = {".mov": False, ".mkv": True}.get(job.suffix, job.video.colour.full_range)
     colour = replace(job.video.colour, full_range=full_range)
     levels = _levels(encoding.bits, full_range=full_range)
+    stock = Stock(job.result.shape, encoding.pixel_format, colour)
 
     def picture(number: int) -> VideoFrame:
-        made, (luma, *chroma) = new_picture(job.result.shape, encoding.pixel_format, colour)
+        made, (luma, *chroma) = stock.take()
         draw(number, luma, levels)
         for plane in chroma:
             plane[:] = 1 << encoding.bits - 1
         return made
 
-    encode(job, path, encoding, colour, job.each_frame(picture))
+    encode(job, path, encoding, colour, stock.recycling(job.each_frame(picture)))
 
 
 def write_cutout(job: Job, path: Path) -> None:
@@ -87,7 +88,7 @@ def write_cutout(job: Job, path: Path) -> None:
         pixels = np.zeros((*frame.shape, 4), np.uint8)
         if found := softener.opacity(number):
             box, opacity = found
-            pixels[box.slices] = cv2.merge([to_bgr(frame.rgb(box=box)), opacity])
+            pixels[box.slices] = cv2.merge([frame.rgb(box=box), opacity])
         write_image(path / f"{number:05d}.png", pixels)
 
     if job.suffix == FOLDER:
@@ -96,11 +97,12 @@ def write_cutout(job: Job, path: Path) -> None:
 
     encoding = CUTOUTS[job.suffix]
     colour = replace(job.video.colour, full_range=job.video.colour.full_range and job.suffix != ".mov")
+    stock = Stock(job.result.shape, encoding.pixel_format, colour)
     alphas = _levels(encoding.bits, full_range=True)
     blank = *(_scale(k, encoding.bits, colour)[0] for k in range(3)), 0
 
     def picture(number: int, frame: Frame) -> VideoFrame:
-        made, planes = new_picture(frame.shape, encoding.pixel_format, colour)
+        made, planes = stock.take()
         for plane, level in zip(planes, blank, strict=True):
             plane[:] = level
         if found := softener.opacity(number):
@@ -115,7 +117,7 @@ def write_cutout(job: Job, path: Path) -> None:
             planes[3][box.slices] = cv2.LUT(opacity, alphas)
         return made
 
-    encode(job, path, encoding, colour, job.each_picture(picture))
+    encode(job, path, encoding, colour, stock.recycling(job.each_picture(picture)))
 
 
 def _under(box: Box, plane: NDArray[Any], frame: Frame) -> NDArray[Any]:

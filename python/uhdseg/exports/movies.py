@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections import deque
+from collections.abc import Iterable, Iterator, Mapping
 from fractions import Fraction
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +15,7 @@ from av import VideoFrame
 from av.video.reformatter import ColorRange
 from numpy.typing import NDArray
 
+from uhdseg import threads
 from uhdseg.colour import Colour
 from uhdseg.exports.job import Job
 from uhdseg.video import VideoWriter
@@ -48,6 +51,31 @@ def new_picture(shape: tuple[int, int], pixel_format: str, colour: Colour) -> tu
     picture.colorspace = colour.matrix
     picture.color_range = ColorRange.JPEG if colour.full_range else ColorRange.MPEG
     return picture, planes_of(picture)
+
+
+class Stock:
+    """Hands out used pictures again. Fresh memory for a deep 4K picture costs half as much as encoding it."""
+
+    def __init__(self, shape: tuple[int, int], pixel_format: str, colour: Colour) -> None:
+        self._new = partial(new_picture, shape, pixel_format, colour)
+        self._spare: deque[VideoFrame] = deque()
+
+    def take(self) -> tuple[VideoFrame, Planes]:
+        try:
+            picture = self._spare.popleft()
+        except IndexError:
+            return self._new()
+        # This copies the picture in the rare case that the encoder still holds it.
+        picture.make_writable()
+        return picture, planes_of(picture)
+
+    def recycling(self, pictures: Iterable[VideoFrame]) -> Iterator[VideoFrame]:
+        encoding: deque[VideoFrame] = deque()
+        for picture in pictures:
+            yield picture
+            encoding.append(picture)
+            if len(encoding) > threads.for_decoder():
+                self._spare.append(encoding.popleft())
 
 
 def encode(job: Job, path: Path, encoding: Encoding, colour: Colour, pictures: Iterable[VideoFrame]) -> None:

@@ -16,7 +16,7 @@ from uhdseg.errors import InputError
 from uhdseg.exports.job import Job
 from uhdseg.exports.movies import Encoding, encode
 from uhdseg.exports.painting import FONT, WHITE, Painter, fitted, object_colour
-from uhdseg.exports.stills import to_bgr, write_image
+from uhdseg.exports.stills import write_image
 from uhdseg.frames import Frame
 from uhdseg.step import LabelledPoints
 
@@ -86,7 +86,7 @@ def _draw_points(painter: Painter, recent: deque[LabelledPoints], labels: list[i
 
 def write_sheet(job: Job, path: Path) -> None:
     def tile(number: int, frame: Frame) -> NDArray[np.uint8]:
-        picture = to_bgr(_overlaid(job, number, frame, _TILE_SIZE).rgb())
+        picture = _overlaid(job, number, frame, _TILE_SIZE).rgb()
         framed = np.pad(picture, ((_GAP, _CAPTION_HEIGHT), (_GAP, _GAP), (0, 0)), constant_values=_PAPER)
         text = f"frame {number}, {job.video.times[number]:.2f} s"
         cv2.putText(framed, text, (_GAP, len(framed) - _CAPTION_HEIGHT // 3), FONT, 0.5, WHITE, 1, cv2.LINE_AA)

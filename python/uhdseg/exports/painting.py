@@ -72,8 +72,9 @@ class Painter:
             if tint:
                 self._tint(rings, object_colour(object_id))
             self.lines(rings, object_colour(object_id), closed=True)
-        for object_id, region in regions.items():
-            self._tag(caption(object_id, names[object_id]), region.box[:2], object_colour(object_id))
+        for object_id in regions:
+            top, left = masks.only(object_id).runs[0, :2].tolist()
+            self._tag(caption(object_id, names[object_id]), (left, top), object_colour(object_id))
 
     def lines(self, paths: Sequence[NDArray[Any]], rgb: Rgb, *, closed: bool = False, weight: float = 1) -> None:
         ends = np.cumsum([len(path) for path in paths])[:-1]
@@ -91,7 +92,7 @@ class Painter:
             cv2.fillPoly(solid, placed, (level,), offset=(-left, -top))
             part[:] = cv2.addWeighted(part, 1 - _TINT, solid, _TINT, 0)
 
-    def _tag(self, text: str, corner: tuple[int, ...], rgb: Rgb) -> None:
+    def _tag(self, text: str, above: tuple[int, int], rgb: Rgb) -> None:
         scale = max(0.4, self._pen * 0.3)
         (width, height), below = cv2.getTextSize(text, FONT, scale, 1)
         pad = 2 * self._pen
@@ -99,8 +100,10 @@ class Painter:
         cv2.putText(ink, text, (pad, height + pad // 2), FONT, scale, (255,), 1, cv2.LINE_AA)
         luma = self._planes[0]
         ink = ink[: luma.shape[0], : luma.shape[1]]
-        x, y = self._placed(np.array(corner), luma) >> _FRACTION_BITS
-        left, top = np.clip([x, y - len(ink)], 0, np.subtract(luma.shape, ink.shape)[::-1]) // 2 * 2
+        x, y = self._placed(np.array(above), luma) >> _FRACTION_BITS
+        left, top = (
+            np.clip([x - ink.shape[1] // 2, y - len(ink) - pad], 0, np.subtract(luma.shape, ink.shape)[::-1]) // 2 * 2
+        )
         for (plane, paper), (_, dark) in zip(self._inks(rgb), self._inks(BLACK), strict=True):
             step = 1 if plane is luma else 2
             part = ink[::step, ::step]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from uhdseg.exports.job import Job
 from uhdseg.exports.painting import FONT, WHITE, Rgb, caption, object_colour
-from uhdseg.exports.stills import to_bgr, write_image
+from uhdseg.exports.stills import write_image
 from uhdseg.geometry import Box
 
 Values = NDArray[np.float64]
@@ -112,7 +112,7 @@ def write_plot(job: Job, path: Path) -> None:
             for radius, rgb in ((8, object_colour(object_id)), (4, WHITE)):
                 cv2.circle(page, scene.place(own[0][0, 1:]).tolist(), radius, rgb, cv2.FILLED, cv2.LINE_AA)
     _legend(page, job.names)
-    write_image(path, to_bgr(page))
+    write_image(path, page)
     job.progress(len(job.frames), len(job.frames))
 
 

@@ -8,20 +8,19 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uhdseg._native import masks as native
 from uhdseg.exports.job import Job, finish
-from uhdseg.frames import Frame
 
 _JPEG_QUALITY = 95
 
 
 def write_image(path: Path, pixels: NDArray[np.uint8]) -> None:
-    """Write grey, BGR or BGRA pixels. OpenCV's own writer neither reports a full disk nor takes every file name."""
-    options = [] if path.suffix.lower() == ".png" else [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY]
-    path.write_bytes(cv2.imencode(path.suffix, pixels, options)[1].data)
-
-
-def to_bgr(rgb: NDArray[np.uint8]) -> NDArray[np.uint8]:
-    return np.asarray(cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR, dst=rgb), np.uint8)
+    """Write grey, RGB or RGBA pixels. OpenCV's own writer neither reports a full disk nor takes every file name."""
+    if path.suffix.lower() == ".png":
+        path.write_bytes(native.pixels_to_png(pixels.ravel(), pixels.shape[:2]))
+    else:
+        bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+        path.write_bytes(cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].data)
 
 
 def numbered(job: Job, frame: int) -> str:
@@ -37,8 +36,4 @@ def image_name(job: Job, frame: int) -> str:
 
 
 def write_frames(job: Job, folder: Path) -> None:
-    finish(job.each_picture(lambda number, frame: write_frame(folder / numbered(job, number), frame)))
-
-
-def write_frame(path: Path, frame: Frame) -> None:
-    write_image(path, to_bgr(frame.rgb()))
+    finish(job.each_picture(lambda number, frame: write_image(folder / numbered(job, number), frame.rgb())))

@@ -128,6 +128,17 @@ fn to_png(py: Python<'_>, masks: PyMasks<'_>) -> PyResult<Vec<u8>> {
 }
 
 #[pyfunction]
+fn pixels_to_png(
+    py: Python<'_>,
+    pixels: PyReadonlyArray1<'_, u8>,
+    shape: Shape,
+) -> PyResult<Vec<u8>> {
+    let pixels = pixels.as_slice()?;
+    py.detach(|| png::encode_pixels(pixels, shape.0, shape.1))
+        .map_err(to_py_err)
+}
+
+#[pyfunction]
 fn from_png<'py>(py: Python<'py>, file: &[u8]) -> PyResult<(Shape, Runs<'py>)> {
     let decoded = py.detach(|| png::decode(file)).map_err(to_py_err)?;
     Ok(((decoded.height, decoded.width), to_array(py, decoded.runs)))
@@ -203,6 +214,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(over, module)?)?;
     module.add_function(wrap_pyfunction!(overlap, module)?)?;
     module.add_function(wrap_pyfunction!(paint, module)?)?;
+    module.add_function(wrap_pyfunction!(pixels_to_png, module)?)?;
     module.add_function(wrap_pyfunction!(regions, module)?)?;
     module.add_function(wrap_pyfunction!(renumber, module)?)?;
     module.add_function(wrap_pyfunction!(to_png, module)?)?;

@@ -6,7 +6,7 @@
 use std::io::Cursor;
 use std::sync::LazyLock;
 
-use png::{BitDepth, ColorType, Decoder, Encoder, chunk};
+use png::{BitDepth, ColorType, Compression, Decoder, Encoder, chunk};
 
 use super::{Decoded, Masks, check_shape, for_each_stretch, push};
 use crate::Error;
@@ -42,6 +42,28 @@ pub fn encode(masks: Masks) -> Vec<u8> {
     });
     written.expect("a checked size can be written to memory");
     file
+}
+
+/// A grey, RGB or RGBA picture, such as a matte or a cut-out, compressed for speed.
+///
+/// # Errors
+/// [`Error::Invalid`] when the pixels are not 1, 3 or 4 bytes for each place in the frame.
+pub fn encode_pixels(pixels: &[u8], height: usize, width: usize) -> Result<Vec<u8>, Error> {
+    check_shape(height, width)?;
+    let mut file = Vec::new();
+    let mut encoder = Encoder::new(&mut file, width as u32, height as u32);
+    encoder.set_color(match pixels.len() / (height * width) {
+        1 => ColorType::Grayscale,
+        3 => ColorType::Rgb,
+        _ => ColorType::Rgba,
+    });
+    encoder.set_compression(Compression::Fastest);
+    let written = encoder.write_header().and_then(|mut writer| {
+        writer.write_image_data(pixels)?;
+        writer.finish()
+    });
+    written.map_err(|error| Error::Invalid(error.to_string()))?;
+    Ok(file)
 }
 
 /// The zlib stream of the packed rows, each led by a zero byte that means "no filter".
