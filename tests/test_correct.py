@@ -1,4 +1,5 @@
 import shutil
+from contextlib import suppress
 from threading import Event
 
 import numpy as np
@@ -143,3 +144,42 @@ def test_removing_a_label_or_an_object_takes_back_its_masks(long_clip, out):
     result = Result(out)
     assert {row.object for row in result.rows()} == {*result.masks(30).ids} == {*result.names} == {2}
     assert len(list(out.glob("labels/*"))) == 1
+
+
+def test_an_object_shows_again_when_a_label_that_covered_it_is_removed(pair_clip, out):
+    before = uhdseg.segment(pair_clip.path, mask=pair_clip.truth[0], output=out).masks(8).to_array()
+    with Project.open(out) as project:
+        project.add_labels([Label(8, pair_clip.label(8, 2).masks.renumber({2: 1}))])
+        project.remove_label(8)
+        assert (project.track().masks(8).to_array() == before).all()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_any_order_of_edits_pauses_and_crashes_ends_with_the_right_masks(pair_clip, out, seed):
+    rng = np.random.default_rng(seed)
+    true_labels = [pair_clip.label(int(rng.integers(16)), object_id) for object_id in (1, 2)]
+    with Project.create(open_video(pair_clip.path), out) as project:
+        for _ in range(8):
+            frame, object_id, steps = (int(rng.integers(1, stop)) for stop in (16, 3, 14))
+            cancel, crash = Event(), rng.random() < 0.3
+
+            def stop(progress, steps=steps, cancel=cancel, crash=crash):
+                if progress.done == steps:
+                    cancel.set()
+                    if crash:
+                        raise KeyboardInterrupt
+
+            wrong = pair_clip.label(frame, 3 - object_id).masks.renumber({3 - object_id: object_id})
+            project.add_labels([Label(frame, wrong) if rng.random() < 0.7 else Label(frame, absent={object_id})])
+            with suppress(KeyboardInterrupt):
+                project.track(list(Direction)[:: rng.choice([1, -1])], on_frame=stop, cancel=cancel)
+            if rng.random() < 0.3:
+                project.remove_label(frame)
+        mistakes = [(frame, key) for frame, label in project.labels.items() for key in (*label.present, *label.absent)]
+        project.add_labels(true_labels)
+        for frame, key in mistakes:
+            if frame != true_labels[key - 1].frame:
+                project.remove_label(frame, key)
+        result = project.track()
+    assert result.complete
+    assert [np.flatnonzero(pair_clip.scores(result, key) < 0.85).tolist() for key in (1, 2)] == [[], []]

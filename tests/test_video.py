@@ -24,7 +24,6 @@ FORMS = {
     "bt601.mov": {"colour": Colour()},
     "odd.webm": {"codec": "libvpx-vp9", "shape": (95, 157), "options": {"g": "6", "deadline": "realtime", "crf": "8"}},
     "odd.mp4": {"shape": (95, 157)},
-    "take%03d é.mp4": {},
 }
 
 
@@ -68,6 +67,12 @@ def test_frames_are_upright_also_from_the_scratch_file(monkeypatch, clip, tmp_pa
     video = open_video(turned)
     for frames in (list(video.frames()), list(video.frames_backward(scratch=tmp_path))[::-1]):
         assert np.abs(np.array([frame.rgb() for frame in frames], int) - expected).max() <= 3
+
+
+@pytest.mark.parametrize("name", ["a%d.jpg", "100% é.mp4", "-a.txt"])
+def test_a_name_means_nothing(clip, tmp_path, name):
+    (tmp_path / name).write_bytes(clip.path.read_bytes())
+    assert len(open_video(tmp_path / name)) == 16
 
 
 def test_time_stamps_and_tags_survive_writing(clip, tmp_path):

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import sqlite3
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from uhdseg._native import masks as native
@@ -24,8 +24,8 @@ _TABLES = {
     "frames": "(frame INTEGER PRIMARY KEY, png BLOB NOT NULL)",
     "points": "(frame INTEGER PRIMARY KEY, last_track INTEGER, csv BLOB NOT NULL)",
     "records": """(frame INTEGER, object INTEGER, state TEXT, confidence REAL, trust REAL, origin INTEGER,
-        area INTEGER, x REAL, y REAL, x0 INTEGER, y0 INTEGER, x1 INTEGER, y1 INTEGER, PRIMARY KEY (frame, object))
-        WITHOUT ROWID""",
+        area INTEGER, x REAL, y REAL, x0 INTEGER, y0 INTEGER, x1 INTEGER, y1 INTEGER, whole BLOB,
+        PRIMARY KEY (frame, object))""",
     **Agenda.TABLES,
 }
 _LOCK_SECONDS = 0.3
@@ -127,19 +127,31 @@ class Store:
         )
         return {object_id: Record(State(state), *rest) for object_id, state, *rest in rows}
 
-    def put(self, frame: int, masks: Masks, records: Mapping[int, Record]) -> None:
-        """Replace everything about one frame but its points."""
+    def put(self, frame: int, masks: Masks, records: Mapping[int, Record], without: Collection[int] = ()) -> None:
+        """Replace some objects in a frame, and drop others. Where objects overlap, the more trusted one shows."""
+        kept = {key: old for key, old in self.records(frame).items() if key not in records and key not in without}
+        covered: dict[int, Masks] = {}
+        if kept and (shown := self.masks(frame)):
+            layers = {key: shown.only(key) for key in kept} | self._covered(frame) | {k: masks.only(k) for k in records}
+            records, masks = {**kept, **records}, Masks.empty(masks.shape)
+            for key in sorted(records, key=lambda key: (records[key].origin == frame, records[key].trust)):
+                masks = layers[key].over(masks)
+            covered = {key: layers[key] for key in records if masks.only(key).area < layers[key].area}
         png, regions = masks.to_png(), masks.regions
         if png != self._png(frame):
             self._db.execute("REPLACE INTO frames VALUES (?, ?)", (frame, png))
             self.folder.write(self.folder.mask(frame), png)
         self._db.execute("DELETE FROM records WHERE frame = ?", (frame,))
-        for object_id, (state, *rest) in records.items():
-            region = regions.get(object_id)
+        for key, (state, *rest) in records.items():
+            region, whole = regions.get(key), covered[key].to_png() if key in covered else None
             place = (region.area, *region.centroid, *region.box) if region else (None,) * 7
-            self._db.execute(
-                f"INSERT INTO records VALUES (?{', ?' * 12})", (frame, object_id, str(state), *rest, *place)
-            )
+            row = frame, key, str(state), *rest, *place, whole
+            self._db.execute(f"INSERT INTO records VALUES ({', '.join('?' * len(row))})", row)
+
+    def _covered(self, frame: int) -> dict[int, Masks]:
+        """The whole masks of objects that others hide in part, to show again when those move away."""
+        query = "SELECT object, whole FROM records WHERE frame = ? AND whole IS NOT NULL"
+        return {key: Masks(*native.from_png(png)) for key, png in self._db.execute(query, (frame,))}
 
     def history(self, object_id: int) -> Iterator[tuple[int, State, float, Region | None]]:
         """One object's frame, state, confidence and place wherever it has a record, in frame order."""

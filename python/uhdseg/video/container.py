@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import FileIO
 from pathlib import Path
 
 import av
@@ -25,9 +26,11 @@ def open_container(path: Path) -> Iterator[InputContainer]:
     try:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not an ordinary file. Save the video to a file first.")
-        file = path.open("rb", buffering=0)
+        file = FileIO(path)
     except OSError as error:
         raise InputError(f"Cannot read the video {path}: {error.strerror}. Check the path.") from None
+    # FFmpeg guesses from names, and takes `a%d.jpg` for a pattern.
+    file.name = "video"
     with file:
         try:
             container = av.open(

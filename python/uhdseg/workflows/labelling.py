@@ -113,22 +113,12 @@ class Labelling:
                 return combined(Label(frame, masks.only(*solved)), label)
         return label
 
-    def solve(self, frame: int, masks: Masks, records: Mapping[int, Record]) -> None:
-        """Keep the masks that an engine made of prompts, below those that were given exactly."""
-        exact = self.labels[frame].masks
-        self._place(frame, exact.over(masks) if exact else masks, records)
-
     def _draw(self, label: Label) -> None:
         for object_id in label.prompts:
             self._store.disown(object_id, label.frame, range(label.frame, label.frame + 1))
         if given := mentioned(label) - label.prompts.keys():
             record = Record(State.LABELLED, 1.0, 1.0, label.frame)
-            self._place(label.frame, label.masks or Masks.empty(self._shape), dict.fromkeys(given, record))
-
-    def _place(self, frame: int, masks: Masks, records: Mapping[int, Record]) -> None:
-        if earlier := self._store.masks(frame):
-            masks = masks.over(earlier.renumber(dict.fromkeys(records, 0)))
-        self._store.put(frame, masks, {**self._store.records(frame), **records})
+            self._store.put(label.frame, label.masks or Masks.empty(self._shape), dict.fromkeys(given, record))
 
     def _sow(self, direction: Direction, frame: int, object_id: int, may_settle: bool) -> None:
         interrupted = self._interrupt(direction, frame, object_id)
@@ -155,9 +145,8 @@ class Labelling:
 
     def _erase(self, object_id: int) -> None:
         for frame in self._store.frames():
-            records = self._store.records(frame)
-            if records.pop(object_id, None) and (masks := self._store.masks(frame)):
-                self._store.put(frame, masks.renumber({object_id: 0}), records)
+            if object_id in self._store.records(frame):
+                self._store.put(frame, Masks.empty(self._shape), {}, without=[object_id])
 
 
 def _digests(label: Label) -> dict[int, str]:

@@ -216,7 +216,7 @@ class Project:
                 _, picture, neighbours = self._prompted
                 step = self._new_engine().label(picture, replace(label, absent=frozenset()), neighbours)
                 self._store.published = False
-                solve_prompts(self._labelling, label, step)
+                solve_prompts(self._store, label, step)
         return self.masks(frame)
 
     def swap(self, first: int, second: int, frames: range) -> None:

@@ -19,6 +19,8 @@ from uhdseg.video import DamagedVideoError, Video
 from uhdseg.workflows.labelling import Labelling, mentioned
 
 _LOST = ObjectState(State.LOST, 0.0)
+# Just below an exact mask, which therefore shows where the two overlap.
+_TRUST_IN_PROMPTS = 0.99
 # A correction has settled once this many frames in a row differ from the old masks by a third of what it changed.
 _FRAMES_TO_SETTLE = 4
 _LEAST_DIFFERENCE, _MOST_DIFFERENCE = 0.05, 0.1
@@ -33,10 +35,13 @@ def neighbours_of(video: Video, frame: int) -> list[Frame]:
     return []
 
 
-def solve_prompts(labelling: Labelling, label: Label, step: Step) -> None:
+def solve_prompts(store: Store, label: Label, step: Step) -> None:
+    """Keep the masks that an engine made of a label's prompts."""
     found = {object_id: step.objects.get(object_id, _LOST) for object_id in label.prompts}
-    records = {key: Record(own.state, float(own.confidence), 1.0, label.frame) for key, own in found.items()}
-    labelling.solve(label.frame, step.masks.only(*records), records)
+    records = {
+        key: Record(own.state, float(own.confidence), _TRUST_IN_PROMPTS, label.frame) for key, own in found.items()
+    }
+    store.put(label.frame, step.masks.only(*records), records)
 
 
 class _Lookahead:
@@ -179,7 +184,7 @@ class Sweep:
             step = self._engine.label(frame, label, neighbours)
             position.known = sorted({*position.known, *label.present})
             if label.prompts:
-                solve_prompts(self._labelling, label, step)
+                solve_prompts(self._store, label, step)
         else:
             step = self._engine.step(frame) if position.known else Step(Masks.empty(frame.shape), {})
         won = bool(position.trails) and self._merge(position, step)
@@ -207,15 +212,9 @@ class Sweep:
                 winners[object_id] = new
             if trail.may_settle and old:
                 self._settle(position, object_id, jaccard, new, kept=object_id not in winners)
-        if not winners:
-            return False
-        masks = step.masks.only(*winners)
-        if old_masks and (kept := [key for key in old_masks.ids if key not in winners]):
-            surest = max(record.trust for record in winners.values())
-            above = [key for key in kept if records[key].origin == number or records[key].trust > surest]
-            masks = old_masks.only(*above).over(masks.over(old_masks.only(*kept)))
-        self._store.put(number, masks, records | winners)
-        return True
+        if winners:
+            self._store.put(number, step.masks.only(*winners), winners)
+        return bool(winners)
 
     def _settle(self, position: Position, object_id: int, jaccard: float, new: Record, *, kept: bool) -> None:
         trail = position.trails[object_id]
