@@ -100,14 +100,15 @@ def test_a_file_is_not_spare_unless_all_of_it_survives_elsewhere(library, tmp_pa
     assert library.groups()[0].copy_bytes == 0
 
 
-@pytest.mark.parametrize("budget", [10**9, 1])
+@pytest.mark.parametrize("budget", [10**9, 10**4])
 def test_an_excerpt_is_placed_in_a_long_video_even_from_key_frames_alone(library, tmp_path, monkeypatch, budget):
     monkeypatch.setattr(sampling, "_PIXEL_BUDGET", budget)
     frames = np.concatenate([film(scene, count=40) for scene in range(10, 22)])
     long = write(tmp_path / "long.mp4", frames[:, ::2, ::2], rate=5, g=10)
     excerpt = write(tmp_path / "excerpt.mp4", frames[213:258, :, ::-1], rate=5)
-    assert len(sampling.sample_video(long).times) == pytest.approx(48 if budget == 1 else 96, abs=8)
+    assert len(sampling.sample_video(long).times) == pytest.approx(48 if budget == 10**4 else 96, abs=8)
     library.add(long)
+    monkeypatch.undo()
     (match,) = library.find(excerpt)
     assert (match.extent, match.span) == ("excerpt", pytest.approx((42.6, 51.6), abs=0.5))
     library.add(excerpt)

@@ -60,6 +60,7 @@ def test_built_in_attributes_say_what_a_clip_is_like(library, tmp_path):
     "text",
     [
         SCORES,
+        "video,Outdoor,Notes,Person\na,0.9,take 2,0.1\nb,0.8,,0.5\nc,0.1,checked,\n",
         "\ufeffMy scores\n\nFile;Outdoor;Person\nA.MP4;0,9;0,1\n\nb;0,8;0,5\nc.mp4;0,1;?\n",
         "video,frame,Outdoor,Person\na,0,1,0\na,1,0.8,0.2\nb,0,0.8,0\nb,9,0.8,1\nc,0,0.1,\n",
         "video,concept,score\na,Outdoor,.9\na,Person,.1\nb,outdoor,.8\nb,Person,.5\nc,Outdoor,.1\n",

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 library = typer.Typer(no_args_is_help=True, help="Find the near-duplicates in a collection of videos.")
 
 File = Annotated[Path, Argument(metavar="LIBRARY", help="The library's file, such as videos.db.", show_default=False)]
-Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Videos, or folders of them.", show_default=False)]
+Paths = Annotated[list[Path], Argument(metavar="PATH", help="Videos, or folders of them.", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 Copies = Annotated[bool, Option("--copies", help="Only edited copies of the same footage, not takes of one scene.")]
 Depth = Annotated[int | None, Option(min=0, metavar="N", help="Group by level N of the concept tree instead.")]
@@ -204,7 +204,7 @@ def find(
 @library.command()
 def rerank(
     file: File,
-    ranking: Annotated[list[Path] | None, Argument(metavar="[VIDEO]...", help="Best first. Default: all.")] = None,
+    ranking: Annotated[list[Path] | None, Argument(metavar="VIDEO", help="Best first. Default: all.")] = None,
     listing: Annotated[Path | None, Option("--list", metavar="FILE", help="The ranking, one video a line.")] = None,
     novel_only: Annotated[bool, Option("--novel-only", help="Drop the near-duplicates.")] = False,
     copies: Copies = False,

@@ -12,7 +12,7 @@ from uhdseg.library.sketches import Floats, spread
 
 _SIDE = 64
 _MOST_PICTURES = 32
-_LONGEST_STEP_SECONDS = 2.1
+_LONGEST_STEP_SECONDS = 3
 _CHANGED_LEVELS = 20
 
 
@@ -60,18 +60,17 @@ def _measure_motion(pictures: Pictures, times: Floats) -> dict[str, Floats]:
     """The shift of the whole picture in widths a second, and the share of it that changes beyond that."""
     steps = np.diff(times)
     close = np.flatnonzero(steps <= _LONGEST_STEP_SECONDS)
-    window = cv2.createHanningWindow((_SIDE, _SIDE), cv2.CV_32F)
+    flow = cv2.DISOpticalFlow.create(cv2.DISOpticalFlow_PRESET_FAST)
+    flow.setFinestScale(0)
+    flow.setVariationalRefinementIterations(0)
     camera, action = [], []
-    for index in close[spread(len(close), _MOST_PICTURES // 2)]:
-        before, after = grey_squares(pictures[index : index + 2], _SIDE).astype(np.float32)
-        shift, _ = cv2.phaseCorrelate((before - before.mean()) * window, (after - after.mean()) * window)
-        move = np.array([[1, 0, shift[0]], [0, 1, shift[1]]])
-        moved = cv2.warpAffine(before, move, (_SIDE, _SIDE), borderMode=cv2.BORDER_REPLICATE)
-        unmoved_error, error = np.abs(after - before), np.abs(after - moved)
-        # A large object that crosses a still background also gives a shift, but one that most pixels refute.
-        if np.mean(error < unmoved_error) <= np.mean(error > unmoved_error):
-            shift, error = (0, 0), unmoved_error
-        camera.append(np.linalg.norm(shift) / _SIDE / steps[index])
+    for index in close[spread(len(close), _MOST_PICTURES // 3)]:
+        before, after = grey_squares(pictures[index : index + 2], _SIDE)
+        # The median follows the background, even while the camera keeps its subject in the middle.
+        shifts = flow.calc(before, after, np.empty(0, np.float32)).reshape(-1, 2)
+        move = np.column_stack([np.eye(2), np.median(shifts, axis=0)])
+        error = cv2.absdiff(after, cv2.warpAffine(before, move, (_SIDE, _SIDE), borderMode=cv2.BORDER_REPLICATE))
+        camera.append(np.quantile(np.hypot(*shifts.T), 0.4) / _SIDE / steps[index])
         # More changes in a longer step, though far less than in proportion.
         action.append(np.mean(error > _CHANGED_LEVELS) / (8 * steps[index]) ** 0.4)
     return {"camera motion": np.array(camera, np.float32), "action": np.array(action, np.float32)}

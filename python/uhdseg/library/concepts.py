@@ -17,7 +17,8 @@ DEFAULT_MODEL = "google/siglip-base-patch16-224"
 DEFAULT_WORDS = ("Outdoor", "Person", "Room", "Running", "Singing", "Talking", "Standing", "Stadium", "Dancing")
 LEVELS = "LMH?"
 QUANTILES = 16
-SHARE_CUTS, LOGIT_CUTS = (1 / 3, 2 / 3), (-12.0, -9.0)
+# The default words' logits on UCF101 clips fall into even thirds at these cuts.
+SHARE_CUTS, LOGIT_CUTS = (1 / 3, 2 / 3), (-16.0, -13.0)
 SHARE_SEED_CUTS, LOGIT_SEED_CUTS = (0.1, 0.25), (1.0, 2.5)
 # Scores are stored in single precision, and one that was written on a cut must stay on it.
 _ROUNDING = 1e-6

@@ -63,7 +63,7 @@ def sample_video(path: Path, most_stills: int = 1) -> Samples:
         tick = float(stream.time_base) if index.stamps and stream.time_base else frame_seconds
         first, last = (index.stamps[0], index.stamps[-1]) if index.stamps else (0, index.count - 1)
         seconds = (last - first) * tick + frame_seconds
-        interval = max(min(max(seconds / 64, 1 / 8), 1), seconds / _MOST_SAMPLES)
+        interval = _interval(seconds, stream.width * stream.height)
         stills = min(most_stills, max(3, int(seconds / 3)))
 
         times: list[float] = []
@@ -89,6 +89,12 @@ def sample_video(path: Path, most_stills: int = 1) -> Samples:
     aspect = width / height * stretch
     arrays = np.array(times, np.float32), np.array(pictures), np.array(large)
     return Samples(seconds, width, height, aspect, index.checksum, *arrays)
+
+
+def _interval(seconds: float, pixels: int) -> float:
+    """The time between pictures. Key frames alone can use up the budget, and each costs about two other frames."""
+    affordable = 2 * seconds * pixels / _PIXEL_BUDGET
+    return max(min(max(seconds / 64, 1 / 8), 1), min(affordable, 2), seconds / _MOST_SAMPLES)
 
 
 def _needed_packets(

@@ -8,7 +8,7 @@ from pathlib import Path
 from uhdseg.errors import InputError
 from uhdseg.library.concepts import summarise
 from uhdseg.library.sketches import Floats
-from uhdseg.tables import Row, column_key, read_table
+from uhdseg.tables import Row, Table, column_key, read_table
 
 _VIDEO = ("file", "filename", "file_name", "path", "clip", "name", "video_id", "video_name", "video_path")
 _MOMENT = ("frame", "frame_number", "frame_index", "time", "time_s", "timestamp", "second", "seconds")
@@ -26,7 +26,11 @@ class ScoreTable:
         self.path = path
         self._series: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
         long = {"concept", "score"} <= table.columns.keys()
-        wide = {key: heading for key, heading in table.columns.items() if key not in ("video", *_MOMENT)}
+        wide = {
+            key: heading
+            for key, heading in table.columns.items()
+            if key not in ("video", *_MOMENT) and not _holds_remarks(table, key)
+        }
         names = {} if long else wide
         for row in table.rows:
             for column in ("video", "concept") if long else ("video",):
@@ -80,6 +84,12 @@ class ScoreTable:
 
 def _comparable(path: str) -> str:
     return unicodedata.normalize("NFC", path).replace("\\", "/").removeprefix("./").casefold()
+
+
+def _holds_remarks(table: Table, column: str) -> bool:
+    """Whether a column has words, and nothing that starts like a number."""
+    cells = {row.text(column).casefold() for row in table.rows} - {*_MISSING, "nan"}
+    return bool(cells) and all(cell[0].isalpha() for cell in cells)
 
 
 def _score(row: Row, column: str) -> float:
