@@ -34,7 +34,7 @@ class ClusterRegularizedClassifier(Classifier):
     """Whether the units have biases. The paper's have none, and so cannot tell a middle from its surroundings."""
     max_iter: int = 200
     """The epochs of full-batch Adam."""
-    learning_rate: float = 0.05
+    learning_rate: float = 0.02
 
     def _fit(self, points: Table, targets: Table, seed: int) -> None:
         self._check_parameters()

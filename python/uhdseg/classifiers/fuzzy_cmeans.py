@@ -21,8 +21,8 @@ class KernelFuzzyCMeans(Classifier):
     """
 
     kernel: Literal["gaussian", "polynomial"] = "gaussian"
-    sigma: float | None = None
-    """The Gaussian's width; by default the points' spread divided by the number of classes."""
+    sigma: float | Literal["centers", "classes"] = "centers"
+    """The Gaussian's width, or the count by which to divide the points' spread. With one centre a class they agree."""
     degree: int = 2
     """The normalised polynomial kernel's degree."""
     m: float = 2.0
@@ -37,7 +37,8 @@ class KernelFuzzyCMeans(Classifier):
         self._mean = points.mean(axis=0)
         centred = points - self._mean
         squared = np.einsum("ij,ij->i", centred, centred)
-        self.sigma_ = self.sigma or float(np.sqrt(squared.mean())) / targets.shape[1] or 1.0
+        parts = targets.shape[1] * (self.centers_per_class if self.sigma == "centers" else 1)
+        self.sigma_ = (float(np.sqrt(squared.mean())) / parts or 1.0) if isinstance(self.sigma, str) else self.sigma
         # This offset keeps the polynomial's base positive for every pair of points.
         scale, degree = (self.sigma_, None) if self.kernel == "gaussian" else (float(squared.max()) or 1.0, self.degree)
         self._kernel = scale, degree, self.m
@@ -52,7 +53,7 @@ class KernelFuzzyCMeans(Classifier):
     def _check_parameters(self) -> None:
         if self.kernel not in ("gaussian", "polynomial"):
             raise InputError(f"There is no kernel {self.kernel!r}. Use 'gaussian' or 'polynomial'.")
-        if self.sigma is not None:
+        if self.sigma not in ("centers", "classes"):
             self._require_number("sigma", above=0)
         self._require_number("m", above=1)
         self._require_number("tol", above=0, or_equal=True)

@@ -12,6 +12,7 @@ from uhdseg.cli.evaluate import evaluate
 from uhdseg.cli.export import EPILOG, export
 from uhdseg.cli.library import library
 from uhdseg.cli.segment import correct, segment
+from uhdseg.cli.study import study
 from uhdseg.errors import UhdsegError
 
 app = typer.Typer(
@@ -33,6 +34,7 @@ app.command()(segment)
 app.command()(correct)
 app.command()(batch)
 app.command()(evaluate)
+app.command()(study)
 app.add_typer(library, name="library")
 
 

@@ -47,15 +47,9 @@ def evaluate(
 
     clips = find_clips(dataset, sequences or ())
     engine = partial(make_engine, Settings(method, preset, quality))
-    scores = []
+    job = partial(evaluate_clip, make_engine=engine, prompt=prompt.value, tolerance=tolerance)
     with display.progress("Scoring", "clips") as report:
-        report(0, len(clips))
-        for clip in for_each_clip(
-            partial(evaluate_clip, make_engine=engine, prompt=prompt.value, tolerance=tolerance), clips
-        ):
-            scores.append(clip)
-            report(len(scores), len(clips))
-    summary = summarise(scores)
+        summary = summarise(for_each_clip(job, clips, report))
     if as_json:
         options = {"method": method, "preset": preset, "quality": quality, "prompt": prompt, "tolerance": tolerance}
         display.print_json({"dataset": dataset, **options, **summary})

@@ -17,8 +17,9 @@ from numpy.typing import NDArray
 from uhdseg.masks import Masks
 from uhdseg.video import VideoWriter
 
-_YELLOW, _BLUE, _GREEN, _RED, _SKIN = (235, 200, 45), (45, 105, 215), (60, 150, 80), (205, 45, 50), (215, 160, 130)
-_OUT_OF_FOCUS, _IN_FOCUS = 0.004, 0.0005
+# The notes are there to give ORB corners, so they differ from the cloth in brightness too.
+_YELLOW, _BLUE, _GREEN, _RED, _SKIN = (235, 200, 45), (70, 150, 235), (35, 105, 55), (250, 105, 100), (215, 160, 130)
+_OUT_OF_FOCUS, _IN_FOCUS = 0.002, 0.0005
 _NOTES = 9
 # The cloth reaches this far beyond the frame, for the camera to move over.
 _SPARE = 0.1
@@ -69,7 +70,7 @@ def write_likeness(likeness: Likeness, dataset: Path, height: int) -> None:
 
 
 def draw_likeness(likeness: Likeness, height: int) -> Iterator[tuple[Picture, Masks]]:
-    """Each 16:9 RGB frame with its mask. Out of focus, the mask keeps the outline that the balloon would have in focus."""
+    """Each 16:9 RGB frame with its mask. The mask has the outline that the balloon would have in focus."""
     index = LIKENESSES.index(likeness)
     rng = np.random.default_rng(index)
     shape = height, 2 * round(height * 8 / 9)
@@ -123,13 +124,16 @@ def _cloth(rng: np.random.Generator, frame: tuple[int, int]) -> Picture:
 
 
 def _balloon(rng: np.random.Generator, radius: float, colour: tuple[int, int, int]) -> Picture:
-    """RGBA with the colour already multiplied by the opacity: a shaded egg with a highlight and a knot."""
+    """RGBA with the colour already multiplied by the opacity: a shaded egg with a knot, mirroring a window."""
     y, x = np.mgrid[-1.5 : 1.5 : 1 / radius, -1.5 : 1.5 : 1 / radius].astype(np.float32)
     outward = np.hypot(x / (1 - 0.12 * y), y / 1.15)
     knot = np.minimum.reduce([0.02 + 0.5 * (y - 1.1) - np.abs(x), y - 1.1, 1.28 - y])
     opacity = (0.5 + radius * np.maximum(1 - outward, knot)).clip(0, 1)
     light = 0.68 + 0.3 * np.sqrt((1 - outward**2).clip(0)) - 0.08 * (x + y) + 0.015 * _mottle(rng, (40, 40), x.shape)
-    gleam = 0.8 * np.exp(-(((x + 0.35) / 0.12) ** 4) - ((y + 0.5) / 0.17) ** 4)[..., None]
+    creases = np.cos(24 * np.arctan2(x, 1.2 - y)).clip(0) * np.exp(-((np.hypot(x, y - 1.15) / 0.22) ** 2))
+    light *= 1 - 0.5 * creases
+    panes = np.maximum(np.abs(np.abs(x + 0.35) - 0.07) - 0.05, np.abs(np.abs(y + 0.5) - 0.1) - 0.08)
+    gleam = 0.8 * (0.5 - radius * panes).clip(0, 1)[..., None]
     rgb = (1 - gleam) * light[..., None] * colour + 255 * gleam
     return (np.dstack([rgb, np.full_like(x, 255)]) * opacity[..., None]).clip(0, 255).astype(np.uint8)
 

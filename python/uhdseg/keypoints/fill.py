@@ -8,9 +8,10 @@ from uhdseg._native.matching import spread_votes
 from uhdseg.keypoints.window import Window
 
 # As a share of the window's side, and in the sum of three channels' differences.
-_REACH = 0.08
-_CONTRAST = 100.0
+_REACH = 0.11
+_CONTRAST = 60.0
 _BLUR = 1.0
+# A region needs this share of the points of the best-backed one.
 _LEAST_PART = 0.2
 # What all of a window's colours weigh, and all of its rim, in points.
 _COLOUR_WEIGHT = 150.0
@@ -45,7 +46,7 @@ def fill(
     backers = np.bincount(regions[rows[own], columns[own]], minlength=count)
     kept = backers >= max(1, _LEAST_PART * backers[1:].max(initial=0))
     kept[0] = True
-    return share if kept.all() else share * kept.take(regions)
+    return share if kept.all() else share * kept.take(np.asarray(regions, np.int32))
 
 
 def _vote_on_rim(against: NDArray[np.float32], window: Window) -> None:

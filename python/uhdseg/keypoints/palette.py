@@ -15,7 +15,9 @@ from uhdseg.masks import Masks
 
 _BINS = 32
 _SURROUNDINGS = 0.5
+# The whole frame's colours count this much beside those of the surroundings.
 _FAR_WEIGHT = 0.5
+# How much likelier the background is before any colour is seen. Less makes masks swell, more makes them shrink.
 _ODDS = 2.0
 # As a share of the object's pixels. A colour rarer than this on both sides stays undecided.
 _DOUBT = 2e-5
@@ -39,7 +41,7 @@ class Palette:
 
     def chance(self, rgb: NDArray[np.uint8]) -> NDArray[np.float32]:
         """From 0 to 1, for an image or a list of colours."""
-        return self.table.take(_bins(rgb)) / np.float32(255)
+        return np.divide(self.table.take(_bins(rgb)), 255, dtype=np.float32)
 
 
 def colours_at(frame: Frame, positions: NDArray[np.float32]) -> NDArray[np.uint8]:
@@ -58,12 +60,12 @@ def _bins(rgb: NDArray[np.uint8]) -> NDArray[np.uint16]:
 
 
 def _count(frame: Frame, mask: Masks, box: Box) -> NDArray[np.float64]:
-    """Smoothed counts of full-size pixels in the box: the object's, then the others'."""
+    """Smoothed counts of the colours in the box: the object's, then the others'."""
     window = Window.onto(frame, box)
     bins, inside = _bins(window.rgb), window.sample(mask)
     counts = np.stack([np.bincount(bins[side], minlength=_BINS**3) for side in (inside, ~inside)])
     smooth = np.asarray(cv2.GaussianBlur(np.eye(_BINS), (1, 5), 0.7), np.float64)
-    cubes = counts.reshape(2, _BINS, _BINS, _BINS) * float(window.scale**2)
+    cubes = counts.reshape(2, _BINS, _BINS, _BINS)
     for _ in range(3):
         cubes = np.moveaxis(cubes, 1, 3) @ smooth
-    return cubes
+    return np.asarray(cubes, np.float64)

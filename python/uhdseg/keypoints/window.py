@@ -54,14 +54,16 @@ class Window:
         inside = (x >= 0) & (y >= 0) & (x < self.shape[1]) & (y < self.shape[0])
         return inside, (y[inside], x[inside])
 
-    def centres(self) -> NDArray[np.float32]:
-        """The full-size `(x, y)` of each pixel."""
-        y, x = np.indices(self.shape) * self.scale + (self.scale - 1) / 2
-        return np.dstack([x + self.left, y + self.top]).astype(np.float32)
+    def covered(self, box: Box) -> NDArray[np.bool_]:
+        """Which pixels the full-size box touches."""
+        rows, columns = np.ogrid[: self.shape[0], : self.shape[1]]
+        left, top, right, bottom = np.subtract(box, (self.left, self.top) * 2) // self.scale
+        return (rows >= top) & (rows <= bottom) & (columns >= left) & (columns <= right)
 
     def sample(self, masks: Masks) -> NDArray[np.bool_]:
-        """Which pixels lie on an object."""
-        return masks.at(self.centres().reshape(-1, 2)).reshape(self.shape) > 0
+        """Which pixels have their middle on an object."""
+        y, x = np.indices(self.shape).reshape(2, -1) * self.scale + (self.scale - 1) / 2
+        return masks.at(np.column_stack([x + self.left, y + self.top])).reshape(self.shape) > 0
 
     def enlarge(self, share: NDArray[np.uint8], object_id: int) -> Masks:
         """The full-size mask of the pixels whose interpolated share, out of 255, is above a half."""

@@ -29,12 +29,14 @@ _WINDOW_MARGIN = 0.2
 _COLOUR_WEIGHT = 0.3
 # A colour with a chance this near to 0 or 1 overrules an inherited label.
 _TELLING = 0.05
+# A point whose label has less than this share of the votes around it has strayed.
 _STRAY = 0.1
-# A few points match by chance even across a cut.
+# A few points match by chance even across a cut, so the pictures must differ too.
 _CHANCE_MATCHES = 0.2
-_UNRELATED = 0.5
+_UNRELATED = 0.9
 _THUMBNAIL = (32, 18)
 _UNCERTAIN = 0.5
+_FOUND = 0.2
 _LOST = ObjectState(State.LOST, 0.0)
 _NO_BOX = Box(0, 0, -1, -1)
 
@@ -47,7 +49,7 @@ class _Object:
 
 
 class KeypointEngine:
-    """Runs `Method.KFCM` or `Method.CLUSTER_REG`. After a disruption every object is lost until it is labelled again."""
+    """Runs kfcm or cluster-reg. After a disruption every object is lost until it is labelled again."""
 
     def __init__(self, settings: Settings) -> None:
         self.recipe = recipe = Recipe.of(settings)
@@ -72,7 +74,7 @@ class KeypointEngine:
         self._follow(frame, extents)
         points = self._labeller.keypoints
         if prompts and neighbours and not points.age.any():
-            points = self._look_ahead(points, neighbours[0], extents)
+            points = self._labeller.keypoints = self._look_ahead(points, neighbours[0], extents)
         outcomes = {key: from_prompt(frame, prompt, key, points, self.recipe) for key, prompt in prompts.items()}
         outcomes |= {object_id: from_mask(masks.only(object_id), points) for object_id in masks.ids}
         self._known |= {*outcomes, *label.absent}
@@ -102,9 +104,10 @@ class KeypointEngine:
         }
         self._thumbnail = _thumbnail(frame)
 
-    def colour_features(self, frame: Frame, position: NDArray[np.float32]) -> list[NDArray[np.float32]]:
-        """The columns that the classifier gets beside position and step."""
-        return [_COLOUR_WEIGHT * chance for chance in self._chances(frame, position).values()]
+    def features(self, frame: Frame, points: LabelledPoints) -> NDArray[np.float64]:
+        """What the classifier gets to know about the points of the latest frame."""
+        motion = self.recipe.features.of(frame, points.position, points.step)
+        return np.column_stack([motion, *_colour_features(self._chances(frame, points.position))])
 
     def _chances(self, frame: Frame, position: NDArray[np.float32]) -> dict[int, NDArray[np.float32]]:
         if not self.recipe.uses_colour:
@@ -123,9 +126,10 @@ class KeypointEngine:
         if not self._followed:
             self._labeller.overrule(np.ones(len(points.track), bool), 0, 0)
             return
-        for object_id, chance in self._chances(frame, points.position).items():
+        chances = self._chances(frame, points.position)
+        for object_id, chance in chances.items():
             self._check_colours(object_id, chance, frame)
-        self._labeller.infer(*self.colour_features(frame, points.position))
+        self._labeller.infer(*_colour_features(chances))
 
     def _check_colours(self, object_id: int, chance: NDArray[np.float32], frame: Frame) -> None:
         """A corner on the outline can slide off its object or onto it, and would teach the classifier wrongly."""
@@ -140,10 +144,10 @@ class KeypointEngine:
         self._labeller.overrule(telling, object_id, chance[telling])
 
     def _look_ahead(self, points: Keypoints, neighbour: Frame, extents: list[Box]) -> Keypoints:
-        """The points with their steps from a neighbouring frame, for want of a previous one."""
+        """The points with their steps to a neighbouring frame, for want of a previous one."""
         tracker = KeypointTracker(self.recipe.detection, self.recipe.matching, history=0)
         tracker.step(neighbour, [grown(box, _FOCUS_MARGIN, neighbour.shape) for box in extents])
-        return replace(points, step=tracker.match(points.position, points.descriptors, width=neighbour.width).step)
+        return replace(points, step=-tracker.match(points.position, points.descriptors, width=neighbour.width).step)
 
     def _relabel(self, outcomes: dict[int, Outcome], absent: frozenset[int]) -> None:
         """The label decides for every point but those of the objects that it leaves out."""
@@ -187,16 +191,34 @@ class KeypointEngine:
         window = Window.onto(frame, grown(expected, _WINDOW_MARGIN, frame.shape))
         chance = item.palette.chance(window.rgb)
         share = fill(window, points.position, own, chance if self.recipe.uses_colour else None)
+        confidence = _expected_overlap(share > 127, chance)
         if self.recipe.uses_colour:
-            inside, pixels = window.locate(points.position)
-            support = np.zeros(len(own))
-            support[inside] = share[pixels] / 255
-            stray = (own & (support < _STRAY)) | ((points.label == 0) & (support > 1 - _STRAY))
-            self._labeller.overrule(stray, np.where(own, 0, object_id)[stray], np.maximum(support, 1 - support)[stray])
-        # The overlap that the mask would have with the object if the colours told the truth.
-        within = share > 127
-        both = float(chance[within].sum())
-        return window.enlarge(share, object_id), both / max(np.count_nonzero(within) + float(chance.sum()) - both, 1)
+            if not item.box and confidence < _FOUND:
+                # A few telling colours in a poor match are no reason to call a lost object found.
+                share[:] = 0
+            self._check_strays(object_id, window, share)
+        return window.enlarge(share, object_id), confidence
+
+    def _check_strays(self, object_id: int, window: Window, share: NDArray[np.uint8]) -> None:
+        """A point that its surroundings clearly outvote takes their label."""
+        points = self._labeller.points
+        inside, pixels = window.locate(points.position)
+        support = np.zeros(len(inside))
+        support[inside] = share[pixels] / 255
+        outside = (points.label == object_id) & (support < _STRAY)
+        self._labeller.overrule(outside, 0, 1 - support[outside])
+        within = (points.label == 0) & (support > 1 - _STRAY)
+        self._labeller.overrule(within, object_id, support[within])
+
+
+def _expected_overlap(mask: NDArray[np.bool_], chance: NDArray[np.float32]) -> float:
+    """The J that the mask would have if the colours told the truth."""
+    both = float(chance[mask].sum())
+    return min(both / max(int(mask.sum()) + float(chance.sum()) - both, 1), 1.0)
+
+
+def _colour_features(chances: dict[int, NDArray[np.float32]]) -> list[NDArray[np.float32]]:
+    return [_COLOUR_WEIGHT * chance for chance in chances.values()]
 
 
 def _thumbnail(frame: Frame) -> NDArray[np.uint8]:

@@ -40,7 +40,9 @@ class PointLabeller:
     def for_fusion(cls) -> PointLabeller:
         """The light configuration whose votes the fusion network was trained on."""
         detection = Detection(count=300, side=480, levels=1, patch=21)
-        return cls(detection, Matching(), Features(), KernelFuzzyCMeans(centers_per_class=8, max_iter=3))
+        return cls(
+            detection, Matching(), Features(), KernelFuzzyCMeans(sigma="classes", centers_per_class=8, max_iter=3)
+        )
 
     @property
     def matched_share(self) -> float:

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable, Sequence
 from contextlib import closing
-from multiprocessing import get_context
 from typing import TypeVar
 
 from uhdseg import threads
@@ -16,19 +14,23 @@ from uhdseg.frames import Frame
 from uhdseg.step import Step
 from uhdseg.tracking.engine import NEIGHBOURS, Engine
 from uhdseg.video import Video
+from uhdseg.workflows.executors import open_executor
 
-Outcome = TypeVar("Outcome")
+Clip = TypeVar("Clip")
+Value = TypeVar("Value")
 
 
-def for_each_clip(job: Callable[[LabelledClip], Outcome], clips: Sequence[LabelledClip]) -> Iterator[Outcome]:
-    """Run a picklable job on each clip, on as many processes as the thread budget allows. Outcomes come in order."""
-    workers = min(threads.budget(), len(clips))
-    if workers == 1:
-        yield from map(job, clips)
-        return
-    # A fork could inherit the locks of threads that no longer run.
-    with ProcessPoolExecutor(workers, get_context("spawn"), threads.set_budget, (threads.budget() // workers,)) as pool:
-        yield from pool.map(job, clips)
+def for_each_clip(
+    job: Callable[[Clip], Value], clips: Sequence[Clip], report: Callable[[int, int], None]
+) -> list[Value]:
+    """Run a picklable job on each clip, on as many processes as the thread budget allows, and report progress."""
+    values: list[Value] = []
+    report(0, len(clips))
+    with open_executor(len(clips)) as executor:
+        for value in executor.map(job, clips) if min(threads.budget(), len(clips)) > 1 else map(job, clips):
+            values.append(value)
+            report(len(values), len(clips))
+    return values
 
 
 def evaluate_clip(

@@ -91,6 +91,8 @@ fn cluster_shares(points: &Table, centres: &[Vec<f64>]) -> Table {
 }
 
 /// Equation 4: unlabelled points get the softmax of the summed labels in their cluster.
+///
+/// A cluster without labels abstains. Its softmax of zeros would train the network to be undecided there.
 fn with_pseudo_labels(targets: &Table, homes: &[usize], clusters: usize) -> Table {
     let mut votes = Table::<f64>::zeros(clusters, targets.rows);
     for class in 0..targets.rows {
@@ -101,6 +103,9 @@ fn with_pseudo_labels(targets: &Table, homes: &[usize], clusters: usize) -> Tabl
     }
     for cluster in 0..clusters {
         let top = vector::max(&votes[cluster]);
+        if top == 0.0 {
+            continue;
+        }
         votes[cluster]
             .iter_mut()
             .for_each(|vote| *vote = vector::exp(*vote - top));
