@@ -1,10 +1,10 @@
 """Times the whole `uhdseg segment` command against decoding alone. Needs Linux or macOS.
 
-    python benches/pipeline.py VIDEO MASK.png [--frames 320] [--clip uhd.mp4]
+    python benches/pipeline.py VIDEO MASK.png [--frames 320] [--clip uhd.mp4] [--batch]
 
 MASK.png labels one object in frame 0. A VIDEO that is not 4K is first enlarged, given grain, played back and forth up
 to --frames and encoded as H.264 at 50 Mbit/s; --clip keeps that file for the next time. Other options, such as
---method, go to the command.
+--method, go to the command. --batch instead compares one worker with two, on jobs that each segment VIDEO as it is.
 """
 
 import argparse
@@ -30,6 +30,7 @@ from uhdseg.workflows import project, sweep
 
 UHD = (2160, 3840)
 FURTHER_OBJECTS = 2
+BATCH_JOBS = 24
 DECODE_ALONE = """
 import av, sys
 container = av.open(sys.argv[1])
@@ -96,13 +97,30 @@ def stage_seconds(arguments):
     return {"Decoding, with all other threads": process - main, **spent, "Indexing and the rest": main - spent.total()}
 
 
+def time_batch(video, mask, options):
+    seconds = {}
+    for workers in (1, 2):
+        with tempfile.TemporaryDirectory() as scratch:
+            rows = [f'"{video.resolve()}","{mask.resolve()}",{job}' for job in range(BATCH_JOBS)]
+            (table := Path(scratch) / "jobs.csv").write_text("\n".join(["video,label,output", *rows]))
+            seconds[workers] = measure("-m", "uhdseg", "batch", table, "--workers", workers, "--threads", 1, *options)[
+                0
+            ]
+    print("| Workers of one thread | Jobs a second | Against one worker |\n| --- | --- | --- |")
+    for workers, wall in seconds.items():
+        print(f"| {workers} | {BATCH_JOBS / wall:.2f} | {seconds[1] / wall:.2f} |")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("video", type=Path)
     parser.add_argument("mask", type=Path)
     parser.add_argument("--frames", type=int, default=320)
     parser.add_argument("--clip", type=Path)
+    parser.add_argument("--batch", action="store_true")
     given, options = parser.parse_known_args()
+    if given.batch:
+        return time_batch(given.video, given.mask, options)
     with tempfile.TemporaryDirectory() as scratch:
         folder, clip = Path(scratch), given.video
         with open_video(clip) as video:

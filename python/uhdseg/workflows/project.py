@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from os import PathLike
@@ -23,10 +24,10 @@ from uhdseg.results.manifest import Manifest, Source, StoredLabel
 from uhdseg.results.publish import object_rows, publish
 from uhdseg.results.review import find_checks
 from uhdseg.results.store import Store
-from uhdseg.settings import Method, Settings
+from uhdseg.settings import Method, Quality, Settings
 from uhdseg.step import LabelledPoints
 from uhdseg.tracking.engine import Engine
-from uhdseg.video import Video
+from uhdseg.video import Video, open_video
 from uhdseg.workflows.inputs import checked
 from uhdseg.workflows.labelling import Labelling, combined, mentioned, restricted
 from uhdseg.workflows.swap import swap_objects
@@ -77,6 +78,7 @@ class Project:
         points: bool = False,
         request: str | None = None,
         overwrite: bool = False,
+        engine: Engine | None = None,
     ) -> Project:
         """Start a result without labels, or go on with the one in `output` if it was started in the same way."""
         folder, settings, frames = Folder(Path(output)), settings or Settings(), frames or range(len(video))
@@ -92,7 +94,8 @@ class Project:
                 folder.check_free()
                 if folder.manifest.exists():
                     _check_same(Manifest.read(folder), manifest, folder)
-            engine = make_engine(settings)
+            # Made first, so that settings that cannot work leave the folder untouched.
+            engine = engine or make_engine(settings)
             store = Store(folder)
             try:
                 if overwrite or not folder.manifest.exists():
@@ -106,6 +109,14 @@ class Project:
                 store.close()
                 raise
         return cls(store, manifest, video, engine)
+
+    @staticmethod
+    def prepare(video: str | PathLike[str], settings: Settings) -> tuple[Video, Engine | None]:
+        """Open a video while an engine loads, since each needs one core. No model is fetched before it has opened."""
+        with ThreadPoolExecutor(1) as background:
+            opening = background.submit(open_video, video)
+            engine = make_engine(settings) if settings.quality == Quality.FAST else None
+            return opening.result(), engine
 
     @classmethod
     def open(cls, output: str | PathLike[str], video: str | PathLike[str] | None = None) -> Project:

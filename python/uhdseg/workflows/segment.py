@@ -14,7 +14,7 @@ from uhdseg.masks import MAX_OBJECTS
 from uhdseg.results import Result
 from uhdseg.results.manifest import StoredLabel, digest
 from uhdseg.settings import Method, Preset, Quality, Settings
-from uhdseg.video import Video, open_video
+from uhdseg.video import Video
 from uhdseg.workflows.inputs import Given, LabelSource, Moment, checked, frame_range
 from uhdseg.workflows.labelling import mentioned
 from uhdseg.workflows.project import Progress, Project
@@ -54,12 +54,13 @@ def segment(
     except ValueError as error:
         choices = "; ".join(f"{kind.__name__.lower()}: {', '.join(kind)}" for kind in (Method, Preset, Quality))
         raise InputError(f"{error}. The choices are {choices}.") from None
-    with open_video(video) as source:
+    source, engine = Project.prepare(video, settings)
+    with source:
         frames = frame_range(source, start, end)
         read = _gather(Given(labels, mask, box, point, background_point, frame), source, frames, report)
         request = digest(repr([frames, *((StoredLabel.of(one), sorted(one.names.items())) for one in read)]).encode())
         with Project.create(
-            source, output, settings, frames=frames, points=points, request=request, overwrite=overwrite
+            source, output, settings, frames=frames, points=points, request=request, overwrite=overwrite, engine=engine
         ) as project:
             # A result that is being resumed has these labels already, and perhaps corrections of them.
             if fresh := not project.labels:
