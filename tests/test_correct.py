@@ -66,6 +66,12 @@ def test_a_new_name_adds_an_object(long_clip, out):
     assert long_clip.scores(result, 2).min() > 0.85
 
 
+def test_a_later_label_names_an_object_that_had_no_name(long_clip, drifted):
+    for name in ("ball", "other"):
+        result = uhdseg.correct(drifted, labels=Label(5, long_clip.label(5, 1).masks, names={1: name}))
+        assert result.names == {1: "ball", 2: "object 2"}
+
+
 def test_an_absent_object_is_gone_from_there_on(command, drifted):
     assert command("correct", drifted, "--absent", "2@40-41")[0] == 0
     result = Result(drifted)

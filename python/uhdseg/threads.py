@@ -2,6 +2,8 @@
 
 import os
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from uhdseg.errors import InputError
 
@@ -50,3 +52,16 @@ def set_budget(cores: int | None = None) -> None:
     import cv2
 
     cv2.setNumThreads(for_stage())
+
+
+@contextmanager
+def within_budget() -> Iterator[None]:
+    """Keep OpenCV off the decoder's cores for a while, in a program that has its own settings for it."""
+    import cv2
+
+    usual = cv2.getNumThreads()
+    cv2.setNumThreads(for_stage())
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(usual)

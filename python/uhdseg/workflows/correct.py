@@ -62,14 +62,15 @@ def correct(
 
 
 def _labels(project: Project, given: Given, who: int | str | None, report: Callable[[str], None] | None) -> list[Label]:
-    names = project.names
-    chosen = {key: "" if name == f"object {key}" else name for key, name in names.items()}
-    labels, prompts = given.files(project.video, chosen if who is None else {}, None, report), given.prompts()
+    labels, prompts = (
+        given.files(project.video, project.given_names if who is None else {}, None, report),
+        given.prompts(),
+    )
     if len(prompts) > 1:
         raise InputError("A correction takes one box at a time. Run it once for each --object.")
     if not prompts and (who is None or not labels):
         return labels
-    target = _find(names, who, may_be_new=True)
+    target = _find(project.names, who, may_be_new=True)
     named = {target: who} if isinstance(who, str) and not who.isdecimal() else {}
     if prompts:
         label = given.prompt_label(project.video, [target], None)

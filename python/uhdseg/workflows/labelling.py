@@ -137,7 +137,8 @@ class Labelling:
         return True
 
     def _withdraw(self, frame: int, object_id: int) -> None:
-        self._store.disown(object_id, frame, self.frames)
+        if object_id in self._frames_of:
+            self._store.disown(object_id, frame, self.frames)
         for direction in Direction:
             self._interrupt(direction, frame, object_id)
             if (neighbour := self.next_label(object_id, frame, Direction(-direction))) is not None:

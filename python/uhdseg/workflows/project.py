@@ -13,6 +13,7 @@ from threading import Event, Lock
 from time import monotonic
 from typing import Self
 
+from uhdseg import threads
 from uhdseg.errors import InputError, UhdsegError
 from uhdseg.frames import Frame
 from uhdseg.label import Label
@@ -152,6 +153,11 @@ class Project:
         return dict(self.manifest.names)
 
     @property
+    def given_names(self) -> dict[int, str]:
+        """The names, with an empty one for each object that nobody has named."""
+        return {key: "" if name == _default_name(key) else name for key, name in self.names.items()}
+
+    @property
     def labels(self) -> dict[int, Label]:
         """The labels by frame."""
         return dict(self._labelling.labels)
@@ -201,11 +207,11 @@ class Project:
         """Add labels without tracking. Each replaces what its frame's label said about the objects that it mentions."""
         changed: dict[int, Label] = {}
         names: dict[int, str] = {}
-        earlier = self.labels
+        earlier, named = self.labels, {key for key, name in self.given_names.items() if name}
         for label in labels:
             label = checked(label, self.video.shape, self.manifest.frames)
             changed[label.frame] = combined(label, changed.get(label.frame) or earlier.get(label.frame))
-            for object_id in mentioned(label) - self.manifest.names.keys():
+            for object_id in mentioned(label) - named:
                 names[object_id] = names.get(object_id) or label.names.get(object_id, "")
         with self._changing():
             self._relabel(list(changed.values()), names)
@@ -249,7 +255,7 @@ class Project:
         cancel: Event | None = None,
     ) -> Result:
         """Do the tracking that the labels call for. Once `cancel` is set it pauses, and the next call goes on."""
-        with self._changing():
+        with self._changing(), threads.within_budget():
             self._prompted = None
             parts = self.video, self._store, self._labelling, self._new_engine, self.manifest.points
             sweeps = [Sweep(direction, *parts) for direction in directions]
@@ -304,7 +310,7 @@ class Project:
         """The manifest is written first: whatever the store then misses, loading works out from it."""
         folder, manifest = self._store.folder, self.manifest
         self._store.published = False
-        manifest.names |= {key: name or f"object {key}" for key, name in (names or {}).items()}
+        manifest.names |= {key: name or _default_name(key) for key, name in (names or {}).items()}
         for label in labels:
             stored = manifest.labels[label.frame] = StoredLabel.of(label)
             if not mentioned(label):
@@ -344,6 +350,10 @@ def make_engine(settings: Settings) -> Engine:
     from uhdseg.tracking.engines import make_engine
 
     return make_engine(settings)
+
+
+def _default_name(object_id: int) -> str:
+    return f"object {object_id}"
 
 
 def _check_same(earlier: Manifest, wanted: Manifest, folder: Folder) -> Manifest:
