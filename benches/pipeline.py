@@ -16,6 +16,7 @@ import tempfile
 import time
 from collections import Counter
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -84,8 +85,8 @@ def stage_seconds(arguments):
 
     def timed_engine(settings, make=project.make_engine):
         engine = timed("Loading the engine", make)(settings)
-        engine.label, engine.step = timed("Tracking", engine.label), timed("Tracking", engine.step)
-        return engine
+        label, step = timed("Tracking", engine.label), timed("Tracking", engine.step)
+        return SimpleNamespace(label=label, step=step, snapshot=engine.snapshot)
 
     project.make_engine = timed_engine
     sweep.Sweep._merge = timed("Writing masks", sweep.Sweep._merge)

@@ -18,7 +18,7 @@ import numpy as np
 from uhdseg.frames import Frame
 from uhdseg.video.base import DamagedVideoError, Video
 
-_MEMORY_BYTES = 100 << 20
+_MEMORY_BYTES = 50 << 20
 _DISK_BYTES = 4 << 30
 # Every seek drains the decoder's threads, so very short stretches are joined.
 _SHORTEST_STRETCH = 8
