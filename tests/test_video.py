@@ -141,6 +141,12 @@ def test_deep_grey_images_keep_their_contrast(tmp_path, bits):
     assert len(np.unique(open_video(tmp_path).frame(0).luma())) > 100
 
 
+def test_a_budget_of_one_core_decodes_on_the_callers_thread(monkeypatch, clip):
+    monkeypatch.setattr("uhdseg.threads.budget", lambda: 1)
+    before = threading.active_count()
+    assert [threading.active_count() for _ in open_video(clip.path).frames()] == [before] * 16
+
+
 def test_leaving_early_stops_the_decoding_thread(clip):
     before = threading.active_count()
     frames = open_video(clip.path).frames()

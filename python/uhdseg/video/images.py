@@ -65,6 +65,9 @@ class ImageFolder(Video):
 
     def _load_all(self, numbers: range) -> Generator[Frame]:
         workers = min(threads.budget(), 4)
+        if workers == 1:
+            yield from map(self._load, numbers)
+            return
         with ThreadPoolExecutor(workers, "uhdseg-images") as pool:
             jobs = (pool.submit(self._load, number) for number in numbers)
             coming = deque(islice(jobs, workers))
