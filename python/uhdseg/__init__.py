@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from uhdseg.workflows.export import export as export
     from uhdseg.workflows.library import Library as Library
     from uhdseg.workflows.segment import segment as segment
+    from uhdseg.workflows.streaming import Tracker as Tracker
 
 # Imported on first use, so that the command line starts without NumPy, OpenCV and FFmpeg.
 _HOMES = {
@@ -28,6 +29,7 @@ _HOMES = {
     "Label": "label",
     "KernelFuzzyCMeans": "classifiers",
     "KeypointTracker": "keypoints",
+    "Tracker": "workflows.streaming",
     "export": "workflows.export",
     "hamming_nearest": "keypoints",
     "ClusterRegularizedClassifier": "classifiers",

@@ -8,6 +8,7 @@ import sys
 import typer
 
 from uhdseg.cli.batch import batch
+from uhdseg.cli.demo import demo
 from uhdseg.cli.evaluate import evaluate
 from uhdseg.cli.export import EPILOG, export
 from uhdseg.cli.library import library
@@ -29,9 +30,10 @@ def _root() -> None:
     """Label an object in one frame of a video and get its mask in every frame."""
 
 
-app.command(epilog=EPILOG)(export)
+app.command()(demo)
 app.command()(segment)
 app.command()(correct)
+app.command(epilog=EPILOG)(export)
 app.command()(batch)
 app.command()(evaluate)
 app.command()(study)

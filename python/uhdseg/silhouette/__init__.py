@@ -1,0 +1,1 @@
+"""One object's shape on a small canvas: cues, the network that fuses them, and the outline at full size."""

@@ -1,0 +1,112 @@
+"""What is remembered of one object. Every update returns a new memory."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from uhdseg._native import dense
+from uhdseg.frames import Frame
+from uhdseg.silhouette.network import Fused, Network, fit_probe
+from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
+
+BLANK: Image = np.zeros((SIDE, SIDE, 4), np.float32)
+
+_FRAMES_BETWEEN_VIEWS = 4
+_VIEW_QUALITY = 0.6
+_COLOUR_RATE = 0.15
+_FASTEST_SHRINKING = 0.96
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """The object as seen once: a canvas with the mask as its fourth channel, and the probe fitted to it."""
+
+    window: Window
+    canvas: Image
+    probe: Image
+
+    @classmethod
+    def of(cls, window: Window, canvas: Image, mask: Image, features: Image) -> View:
+        return cls(window, with_channel(canvas, mask), fit_probe(features, mask))
+
+    @property
+    def mask(self) -> Image:
+        return self.canvas[..., 3]
+
+
+@dataclass(frozen=True, slots=True)
+class Sighting:
+    """A look at one window of a frame: its cues, and the memory's layers moved onto it."""
+
+    window: Window
+    canvas: Image
+    cues: Image
+    history: Image
+    plate: Image
+    views: tuple[View, View]
+    shift: tuple[float, float] = (0, 0)
+
+    def fuse(self, network: Network) -> Fused:
+        return network.fuse(self.cues, np.stack([view.probe for view in self.views]))
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    window: Window
+    """Where `history` and `plate` lie."""
+    history: Image
+    plate: Image
+    aim: Window
+    """The window that fits the latest mask."""
+    velocity: tuple[float, float]
+    first: View
+    recent: View
+    upcoming: View
+    """The next `recent`. The delay keeps the frames just before a loss out of it."""
+    upcoming_age: int
+    first_colours: Image
+    recent_colours: Image
+    rough: bool
+    """Whether `first` came from a prompt."""
+
+    @classmethod
+    def start(cls, network: Network, frame: Frame, window: Window, mask: Image, rough: bool = False) -> Memory:
+        canvas, mask = window.cut(frame), np.ascontiguousarray(mask)
+        view, colours = View.of(window, canvas, mask, network.describe(canvas)), dense.count_colours(canvas, mask)
+        history, plate = dense.remember(canvas, mask, history_of(mask), BLANK)
+        return cls(window, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough)
+
+    @property
+    def mask(self) -> Image:
+        return self.history[..., 0]
+
+    def after(self, sighting: Sighting, fused: Fused) -> Memory:
+        """Take in a mask that was found."""
+        window, canvas = sighting.window, sighting.canvas
+        history, plate = dense.remember(canvas, fused.mask, sighting.history, sighting.plate)
+        aim = window.refit(fused.mask) or window
+        width, height = _FASTEST_SHRINKING * window.width, _FASTEST_SHRINKING * window.height
+        colours = dense.count_colours(canvas, fused.mask)
+        memory = replace(
+            self,
+            window=window,
+            history=history,
+            plate=plate,
+            aim=aim._replace(width=max(aim.width, width), height=max(aim.height, height)),
+            velocity=sighting.shift,
+            upcoming_age=self.upcoming_age + 1,
+            recent_colours=self.recent_colours + _COLOUR_RATE * (colours - self.recent_colours),
+        )
+        if memory.upcoming_age < _FRAMES_BETWEEN_VIEWS or fused.quality < _VIEW_QUALITY:
+            return memory
+        view = View.of(window, canvas, fused.mask, fused.features)
+        return replace(memory, recent=self.upcoming, upcoming=view, upcoming_age=0)
+
+
+def history_of(mask: Image) -> Image:
+    """The history of an object that has always had this mask."""
+    history = BLANK.copy()
+    history[..., :2] = mask[..., None]
+    return history

@@ -1,0 +1,91 @@
+"""Runs the network that fuses the cues."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import onnxruntime
+
+from uhdseg._native.dense import CHANNELS
+from uhdseg.silhouette.window import SIDE, Image
+
+WEIGHTS = Path(__file__).with_name("fusion.onnx")
+FEATURES = 48
+"""The length of the appearance vector that the network gives each square of `FEATURE_STRIDE` pixels."""
+FEATURE_STRIDE = 4
+RIDGE = 0.002
+
+
+@dataclass(frozen=True, slots=True)
+class Fused:
+    """The object's logits and probability on the canvas, the J expected of them, and the canvas's appearance."""
+
+    logits: Image
+    mask: Image
+    quality: float
+    features: Image
+
+    @classmethod
+    def of(cls, logits: Image, quality: float, features: Image) -> Fused:
+        return cls(logits, 0.5 + 0.5 * np.tanh(0.5 * logits), quality, features)
+
+
+def open_session(model: bytes) -> onnxruntime.InferenceSession:
+    options = onnxruntime.SessionOptions()
+    # One canvas is too little work to share out; objects run side by side instead.
+    options.intra_op_num_threads = options.inter_op_num_threads = 1
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
+class Network:
+    def __init__(self, model: bytes) -> None:
+        self._session = open_session(model)
+
+    def fuse(self, cues: Image, probes: Image) -> Fused:
+        """`probes` are those of the labelled view and of a recent one."""
+        logits, quality, features = self._session.run(None, {"cues": cues[None], "probes": probes[None]})
+        logits = np.where(cues[..., OUTSIDE] > 0, np.float32(-8), logits[0])
+        return Fused.of(logits, float(quality[0]), features[0])
+
+    def describe(self, canvas: Image) -> Image:
+        """The appearance of a canvas, which depends on its colours alone."""
+        cues = np.zeros((SIDE, SIDE, CHANNELS), np.float32)
+        cues[..., :3] = canvas[..., :3] * COLOUR_GAIN
+        return self.fuse(cues, np.zeros((2, FEATURES), np.float32)).features
+
+
+# The channels that Python needs to know; rust/core/src/dense/cues.rs defines them all.
+COLOUR_GAIN = (1, 2, 2)
+MOVED_MASK = 3
+MOTION_X = 14
+OUTSIDE = 23
+
+
+@cache
+def shipped_network() -> Network:
+    return Network(WEIGHTS.read_bytes())
+
+
+def probe_weights(mask: Any) -> tuple[Any, Any]:
+    """Weights that give the object and its surroundings an equal say, however small the object is."""
+    return mask / (mask.sum(-1)[..., None] + 1), (1 - mask) / ((1 - mask).sum(-1)[..., None] + 1)
+
+
+def probe_equations(features: Any, mask: Any) -> tuple[Any, Any]:
+    """Normal equations for a linear map from appearance to +1 on the object and -1 off it.
+
+    `features` is `(..., FEATURES, n)` and `mask` `(..., 1, n)`, as NumPy arrays or, in training, PyTorch tensors.
+    """
+    on, off = probe_weights(mask)
+    return (features * (on + off)) @ features.mT, features @ (on - off).mT
+
+
+def fit_probe(features: Image, mask: Image) -> Image:
+    coarse = cv2.resize(mask, None, fx=1 / FEATURE_STRIDE, fy=1 / FEATURE_STRIDE, interpolation=cv2.INTER_AREA)
+    gram, moments = probe_equations(features, coarse.reshape(1, -1))
+    return np.linalg.solve(gram + RIDGE * np.eye(FEATURES), moments)[:, 0].astype(np.float32)

@@ -1,0 +1,16 @@
+"""Chooses the engine for a run's settings."""
+
+from uhdseg.settings import Method, Settings
+from uhdseg.tracking.engine import Engine
+
+
+def make_engine(settings: Settings) -> Engine:
+    # Each method imports its own, since loading ONNX Runtime takes as long as tracking several frames.
+    if settings.method != Method.FUSION:
+        from uhdseg.tracking.keypoint_engine import KeypointEngine
+
+        return KeypointEngine(settings)
+    from uhdseg.silhouette.network import shipped_network
+    from uhdseg.tracking.fusion_engine import FusionEngine
+
+    return FusionEngine(shipped_network())

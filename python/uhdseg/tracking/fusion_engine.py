@@ -1,0 +1,137 @@
+"""The default method: keypoints and dense cues, fused by a network on a canvas around each object."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+
+from uhdseg import threads
+from uhdseg.frames import Frame
+from uhdseg.label import Label
+from uhdseg.masks import Masks
+from uhdseg.silhouette.edges import shipped_sharpener
+from uhdseg.silhouette.memory import Memory
+from uhdseg.silhouette.network import Fused, Network
+from uhdseg.silhouette.prompting import resolve
+from uhdseg.silhouette.window import Image, Window
+from uhdseg.step import ObjectState, State, Step
+from uhdseg.tracking.engine import Snapshot
+from uhdseg.tracking.landmarks import Landmarks
+from uhdseg.tracking.records import flatten, rebuild
+from uhdseg.tracking.target import Find, Seeker, Target
+from uhdseg.tracking.voting import Voters
+
+_UNCERTAIN_BELOW = 0.6
+_LOST = ObjectState(State.LOST, 0.0)
+_STEPS_ACROSS_FRAME = 1000
+
+
+class FusionEngine:
+    def __init__(self, network: Network) -> None:
+        self._network, self._sharpener, self._voters = network, shipped_sharpener(), Voters()
+        self._targets: dict[int, Target] = {}
+        self._unseen: set[int] = set()
+        """Objects that have only been called absent."""
+        self._before: Frame | None = None
+        self._map = ThreadPoolExecutor(threads.for_stage()).map if threads.for_stage() > 1 else map
+
+    def step(self, frame: Frame) -> Step:
+        return self.label(frame, Label())
+
+    def label(self, frame: Frame, label: Label, neighbours: Sequence[Frame] = ()) -> Step:
+        given, started = self._start(frame, label, neighbours)
+        others = {key: target for key, target in self._targets.items() if key not in {*started, *label.absent}}
+        visible = {key: target.memory for key, target in others.items() if not target.missing}
+        self._voters.step(frame, visible | started)
+        seeker = Seeker(self._network, self._voters, self._before or frame, frame)
+
+        def find(key: int) -> Find | None:
+            return seeker.find(key, others[key], [memory for rival, memory in visible.items() if rival != key])
+
+        finds = _settle(
+            {key: found for key, found in zip(others, self._map(find, others), strict=True) if found}, started
+        )
+        masks = given
+        for outline in self._map(
+            lambda key: self._outline(frame, key, finds[key].sighting.window, finds[key].fused.logits), finds
+        ):
+            masks = masks.over(outline) if len(masks.runs) else outline
+        finds = {key: found for key, found in finds.items() if key in masks.ids}
+
+        self._remember(finds, started)
+        self._unseen = (self._unseen | label.absent) - self._targets.keys()
+        self._before = frame
+        states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
+        states |= {key: ObjectState(State.LABELLED, 1.0) for key in given.ids}
+        for key, found in finds.items():
+            states[key] = ObjectState(
+                State.UNCERTAIN if found.quality < _UNCERTAIN_BELOW else State.TRACKED, found.quality
+            )
+        return Step(masks, states, self._voters.points)
+
+    def _start(self, frame: Frame, label: Label, neighbours: Sequence[Frame]) -> tuple[Masks, dict[int, Memory]]:
+        """The masks that a label stands for, and a new memory of each."""
+        masks = exact = label.masks or Masks.empty(frame.shape)
+        for key in sorted(label.prompts.keys() - set(exact.ids), reverse=True):
+            outline = self._outline(frame, key, *resolve(self._network, frame, label.prompts[key], neighbours))
+            # The smaller of two prompted objects is more likely in front than a part of the larger.
+            smaller = [
+                other for other, region in masks.regions.items() if other in exact.ids or region.area < outline.area
+            ]
+            masks = masks.only(*smaller).over(outline.over(masks))
+        memories = {}
+        for key, region in masks.regions.items():
+            window = Window.around_box(region.box)
+            memories[key] = Memory.start(
+                self._network, frame, window, window.draw(masks.only(key)), key not in exact.ids
+            )
+        return masks, memories
+
+    def _outline(self, frame: Frame, key: int, window: Window, logits: Image) -> Masks:
+        return self._sharpener.outline(frame, window, logits, key, max(1.5, max(frame.shape) / _STEPS_ACROSS_FRAME))
+
+    def _remember(self, finds: Mapping[int, Find], started: Mapping[int, Memory]) -> None:
+        memories = {key: self._targets[key].memory.after(found.sighting, found.fused) for key, found in finds.items()}
+        memories |= started
+        self._voters.learn(memories, overrule=bool(started) or any(found.searched for found in finds.values()))
+        targets = {key: replace(target, missing=target.missing + 1) for key, target in self._targets.items()}
+        for key, memory in memories.items():
+            landmarks = None if key in started else targets[key].landmarks
+            if landmarks is None or not memory.upcoming_age:
+                seen = Landmarks.of(*self._voters.of(key), memory.aim)
+                landmarks = landmarks.joined(seen) if landmarks else seen
+            targets[key] = Target(memory, landmarks)
+        self._targets = dict(sorted(targets.items()))
+
+    def snapshot(self) -> Snapshot:
+        state = {"ids": np.array(list(self._targets), np.uint8), "unseen": np.array(sorted(self._unseen), np.uint8)}
+        for key, target in self._targets.items():
+            state |= flatten(target, f"object{key}")
+        return state | self._voters.labeller.snapshot()
+
+    def restore(self, snapshot: Snapshot, frame: Frame) -> None:
+        self._targets = {key: rebuild(Target, snapshot, f"object{key}") for key in snapshot["ids"].tolist()}
+        self._unseen, self._before = set(snapshot["unseen"].tolist()), frame
+        self._voters.labeller.restore(snapshot)
+
+
+def _settle(finds: dict[int, Find], started: Mapping[int, Memory]) -> dict[int, Find]:
+    """Where objects claim the same place, the stronger claim keeps it. A label's is the strongest."""
+    if len(finds) + len(started) < 2:
+        return finds
+    claims = {key: (memory.window, 30 * memory.mask) for key, memory in started.items()}
+    for key, found in finds.items():
+        claims[key] = found.sighting.window, found.fused.logits.clip(0) * np.float32(found.quality)
+    settled = {}
+    for key, found in finds.items():
+        window, logits = found.sighting.window, found.fused.logits
+        for rival, (place, claim) in claims.items():
+            if rival != key and window.touches(place):
+                logits = np.minimum(logits, found.fused.logits - window.take(claim, place) / found.quality)
+        kept = replace(found, fused=Fused.of(logits, found.fused.quality, found.fused.features))
+        if kept.quality:
+            settled[key] = kept
+    return settled
