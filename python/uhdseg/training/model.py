@@ -1,0 +1,117 @@
+"""The fusion network: a small appearance encoder, and a U-Net that corrects the mask that the flow moved."""
+
+from __future__ import annotations
+
+import copy
+import io
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from uhdseg._native.dense import CHANNELS, SIDE
+from uhdseg.silhouette.network import FEATURE_STRIDE, FEATURES, MOVED_MASK, RIDGE, probe_equations
+
+
+def layer(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
+    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+
+
+def _doubled(x: Tensor) -> Tensor:
+    return functional.interpolate(x, scale_factor=2.0)
+
+
+class Residual(nn.Module):
+    def __init__(self, width: int, depth: int = 1) -> None:
+        super().__init__()
+        self.layers = nn.Sequential(*(layer(width, width) for _ in range(depth)))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.layers(x)
+
+
+class Appearance(nn.Module):
+    """Colours to features in which a linear probe can tell an object from its surroundings."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(layer(3, 32, 4, 6), Residual(32))
+        self.wide = nn.Sequential(layer(32, 48, 2), Residual(48), nn.Conv2d(48, FEATURES, 1))
+        self.mix = nn.Conv2d(32, FEATURES, 1)
+
+    def forward(self, colours: Tensor) -> tuple[Tensor, Tensor]:
+        fine = self.fine(colours)
+        features = (self.mix(fine) + _doubled(self.wide(fine))).relu().flatten(2).float()
+        return fine, features / (features.square().sum(1, keepdim=True) + 1e-3).sqrt()
+
+
+class Fusion(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.appearance = Appearance()
+        self.stem = layer(CHANNELS, 32, 2, 2)
+        self.to_quarter = layer(32, 48, 2)
+        self.from_probes = nn.Conv2d(2, 48, 1)
+        self.from_appearance = nn.Conv2d(32, 48, 1)
+        self.quarter = Residual(48)
+        self.eighth = nn.Sequential(layer(48, 64, 2), Residual(64, 2))
+        self.sixteenth = nn.Sequential(layer(64, 96, 2), Residual(96, 2))
+        self.overall = nn.Conv2d(96, 96, 1)
+        self.narrow = nn.ModuleList(nn.Conv2d(wide, narrow, 1) for wide, narrow in ((96, 64), (64, 48), (48, 16)))
+        self.up = nn.ModuleList([Residual(64), Residual(48), layer(16, 16)])
+        self.detail = nn.Conv2d(32, 16, 1)
+        self.head = nn.Conv2d(16, 4, 3, padding=1)
+        self.judge = nn.Sequential(nn.Linear(96 + 48 + 3, 64), nn.ReLU(), nn.Linear(64, 1))
+
+    def forward(self, cues: Tensor, probes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """From `(batch, SIDE, SIDE, CHANNELS)` cues to logits, their expected J, and the appearance features."""
+        fine, features = self.appearance(cues[..., :3].permute(0, 3, 1, 2))
+        logits, quality = self._fuse(cues, fine, probes @ features)
+        return logits, quality.sigmoid(), features
+
+    def rehearse(self, cues: Tensor, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """As `forward`, but fits the probes to `(batch, 2, SIDE, SIDE, 4)` views, so that gradients reach them.
+
+        Returns the logits of the mask and of its J, and the probes' own answers.
+        """
+        batch, views = len(cues), views.flatten(0, 1)
+        fine, features = self.appearance(torch.cat([cues[..., :3], views[..., :3]]).permute(0, 3, 1, 2))
+        with torch.autocast("cpu", enabled=False):
+            masks = functional.avg_pool2d(views[:, None, ..., 3].float(), FEATURE_STRIDE).flatten(2)
+            gram, moments = probe_equations(features[batch:], masks)
+            probes = torch.linalg.solve(gram + RIDGE * torch.eye(FEATURES), moments).view(batch, 2, FEATURES)
+            answers = probes @ features[:batch]
+        return *self._fuse(cues, fine[:batch], answers), answers
+
+    def _fuse(self, cues: Tensor, fine: Tensor, answers: Tensor) -> tuple[Tensor, Tensor]:
+        answers = answers.reshape(-1, 2, SIDE // FEATURE_STRIDE, SIDE // FEATURE_STRIDE)
+        half = self.stem(cues.permute(0, 3, 1, 2))
+        quarter = self.quarter(self.to_quarter(half) + self.from_appearance(fine) + self.from_probes(answers))
+        eighth = self.eighth(quarter)
+        deepest = self.sixteenth(eighth)
+        summary = functional.adaptive_avg_pool2d(deepest, 1)
+        x = (deepest + self.overall(summary)).relu()
+        x = self.up[0](_doubled(self.narrow[0](x)) + eighth)
+        decoded = self.up[1](_doubled(self.narrow[1](x)) + quarter)
+        x = self.up[2]((_doubled(self.narrow[2](decoded)) + self.detail(half)).relu())
+        logits = functional.pixel_shuffle(self.head(x), 2)[:, 0].float() + 3 * cues[..., MOVED_MASK].float() - 2
+
+        mask = logits.detach().sigmoid()[:, None]
+        coarse = functional.avg_pool2d(mask, FEATURE_STRIDE)
+        area, sure = coarse.mean((2, 3)) + 0.002, functional.avg_pool2d(mask * mask, SIDE).flatten(1)
+        on_object = (decoded * coarse).mean((2, 3)) / area
+        doubt = (area - sure) / area
+        judged = torch.cat([summary.flatten(1), on_object, area.log() / 2, 4 * doubt, doubt.log()], 1)
+        return logits, self.judge(judged)[:, 0].float()
+
+    def export(self) -> bytes:
+        return to_onnx(self, {"cues": torch.zeros(1, SIDE, SIDE, CHANNELS), "probes": torch.zeros(1, 2, FEATURES)})
+
+
+def to_onnx(model: nn.Module, inputs: dict[str, Tensor], free_axes: dict[str, dict[int, str]] | None = None) -> bytes:
+    file: Any = io.BytesIO()
+    frozen = copy.deepcopy(model).eval()
+    torch.onnx.export(frozen, (*inputs.values(),), file, input_names=[*inputs], dynamic_axes=free_axes, dynamo=False)
+    return file.getvalue()
