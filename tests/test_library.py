@@ -115,6 +115,13 @@ def test_an_excerpt_is_placed_in_a_long_video_even_from_key_frames_alone(library
     assert library.groups(copies=True)[0].copy_bytes == 0, "the excerpt has more pixels"
 
 
+@pytest.mark.parametrize(("name", "options"), [("intra.mov", {"g": 1}), ("short.ts", {"g": 7, "bf": 0}), ("a.avi", {})])
+def test_samples_are_evenly_spread_however_the_file_is_coded(tmp_path, name, options):
+    samples = sampling.sample_video(write(tmp_path / name, film(1), **options))
+    assert samples.seconds == pytest.approx(3.2)
+    assert len(samples.times) == pytest.approx(26, abs=1)
+
+
 def test_episodes_that_share_only_their_opening_are_not_duplicates(library, tmp_path):
     for episode in (1, 2):
         parts = [film(scene, count=20) for scene in (9, *range(10 * episode, 10 * episode + 4))]

@@ -117,7 +117,8 @@ def _needed_packets(
         if packet.is_keyframe and stamp < starts[-1]:
             # What an edit list hides must be decoded too, and gives no picture.
             shown = max(stamp, first)
-            reach = shown + share * (starts[bisect_right(starts, stamp)] - 1 - shown)
+            limit = shown + share * (starts[bisect_right(starts, stamp)] - 1 - shown)
+            reach = index.stamps[bisect_right(index.stamps, limit) - 1] if limit >= first else limit
             slot = (reach - first) // interval
             start, stop = stamp, reach if slot > (shown - first) // interval or stamp < first else stamp
             if slot > covered and reach >= first:
