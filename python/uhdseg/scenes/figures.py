@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ def random_paints(rng: np.random.Generator, materials: Materials, surroundings: 
     """One figure's paints, the main one first. Some borrow a colour of the surroundings, as camouflage."""
     paints = []
     for _ in range(rng.choice([1, 2, 3, 4, 6], p=[0.15, 0.15, 0.2, 0.25, 0.25])):
-        borrowed = surroundings[rng.integers(len(surroundings))] * np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.04, 3))
+        borrowed = rng.choice(np.array(surroundings)) * np.exp(rng.normal(0, 0.2) + rng.normal(0, 0.04, 3))
         colour = borrowed if rng.random() < 0.22 else random_colour(rng)
         contrast = rng.choice([5, 12, 25, 50]) * (0.4 + colour.mean() / 170)
         paints.append(materials.paint(rng, colour, contrast, 0.7))
@@ -34,6 +34,7 @@ class Figure:
 
     def build(self) -> list[Solid]:
         """A figure of a random kind."""
+        kinds: list[Callable[[], object]]
         kinds = [self.person, self.animal, self.bird, self.vehicle, self.rider, self.thing, self.ball]
         kinds[self._rng.choice(len(kinds), p=[0.25, 0.18, 0.08, 0.15, 0.14, 0.15, 0.05])]()
         return self.solids
@@ -172,7 +173,7 @@ class Figure:
         self._add(centre, (0.4, 0.4 * self._rng.choice([1, 1.25]), 0.4), self._paints[0])
 
     def _paint(self, main_share: float = 0) -> Paint:
-        return self._paints[0 if self._rng.random() < main_share else self._rng.integers(len(self._paints))]
+        return self._paints[0 if self._rng.random() < main_share else int(self._rng.integers(len(self._paints)))]
 
     def _solid_shape(self) -> Shape:
         return Shape(int(self._rng.integers(Shape.CARD)))

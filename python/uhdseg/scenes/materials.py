@@ -103,7 +103,7 @@ def _noise(rng: np.random.Generator, coarsest: int, roughness: float) -> Floats:
 
 
 def _draw(pattern: Pattern, rng: np.random.Generator) -> NDArray[np.uint8]:
-    y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]  # type: ignore[misc]
+    y, x = np.ogrid[-1 : 1 : SIDE * 1j, -1 : 1 : SIDE * 1j]
     radius, count = np.hypot(x, y), rng.integers(3, 14)
     image: Any
     match pattern:

@@ -13,6 +13,8 @@ const SAMPLES: usize = 160;
 #[multiversion(targets("x86_64+avx+avx2+fma"))]
 pub fn mismatch_map(template: Canvas, image: &[Pixel], width: usize) -> Vec<f32> {
     const CAP: f32 = 0.9;
+    // About what unrelated colours cost. Any less, and a changing object would match best outside the frame.
+    const UNSEEN: f32 = 0.75;
     let (height, half) = (image.len() / width, template.side / 2);
     let strongest = template
         .pixels
@@ -26,7 +28,6 @@ pub fn mismatch_map(template: Canvas, image: &[Pixel], width: usize) -> Vec<f32>
         .filter(|(_, pixel)| pixel[3] >= 0.7 * strongest);
     let object: Vec<_> = object.collect();
     let [luma, u, v] = [0, 1, 2].map(|k| image.iter().map(|pixel| pixel[k]).collect::<Vec<_>>());
-    // Whatever lies outside the frame neither agrees nor disagrees.
     let seen: Vec<_> = image.iter().map(|pixel| pixel[3]).collect();
     let mut gains = vec![0.0; image.len()];
     let count = object.len().min(SAMPLES);
@@ -51,13 +52,13 @@ pub fn mismatch_map(template: Canvas, image: &[Pixel], width: usize) -> Vec<f32>
             for x in 0..length {
                 let distance = (luma[x] - colour[0]).abs()
                     + 2.0 * ((u[x] - colour[1]).abs() + (v[x] - colour[2]).abs());
-                gains[x] += seen[x] * (CAP / 2.0 - if distance < CAP { distance } else { CAP });
+                gains[x] += seen[x] * (UNSEEN - if distance < CAP { distance } else { CAP });
             }
         }
     }
     gains
         .iter()
-        .map(|gain| CAP / 2.0 - gain / count as f32)
+        .map(|gain| UNSEEN - gain / count as f32)
         .collect()
 }
 
