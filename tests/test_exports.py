@@ -42,7 +42,15 @@ def result(tmp_path, pair_clip, truth):
 
 @pytest.mark.parametrize(
     ("format", "name"),
-    [("coco", "a.json"), ("cvat", "a.xml"), ("cvat", "a.zip"), ("labelme", "a"), ("mots", "a")],
+    [
+        ("coco", "a.json"),
+        ("coco", "a"),
+        ("cvat", "a"),
+        ("cvat", "a.xml"),
+        ("cvat", "a.zip"),
+        ("labelme", "a"),
+        ("mots", "a"),
+    ],
 )
 def test_masks_names_and_ids_read_back_exactly(result, truth, tmp_path, format, name):
     labels = read_labels(export(result, format, tmp_path / name), shape=result.shape)
@@ -106,12 +114,14 @@ def test_a_folder_of_images_keeps_its_file_names(tmp_path, pair_clip, truth):
     (tmp_path / "shots").mkdir()
     for name, frame in zip(names, pair_clip.frames, strict=False):
         cv2.imwrite(tmp_path / "shots" / name, frame)
-    result = store_result(tmp_path / "out", tmp_path / "shots", truth[:3], {1: "a\x07", 3: "b"})
+    result = store_result(tmp_path / "shots" / "out", tmp_path / "shots", truth[:3], {1: "a\x07", 3: "b"})
     path = export(result, "cvat")
     assert [image.get("name") for image in ElementTree.parse(path).iterfind("image")] == names
     assert [label.frame for label in read_labels(path, shape=result.shape, image_names=names)] == [0, 1, 2]
     with pytest.raises(InputError, match="part of the result or of its video"):
         export(result, "frames", tmp_path / "shots", overwrite=True)
+    export(result, "labelme", tmp_path / "shots", images=False, overwrite=True)
+    assert json.loads((tmp_path / "shots" / "shot_1.json").read_text())["imagePath"] == "shot_1.png"
 
 
 @pytest.mark.parametrize("format", [name for name in FORMATS if name != "points"])

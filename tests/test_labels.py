@@ -102,6 +102,15 @@ def test_polygons_fill_the_pixels_that_pycocotools_fills(vertices):
     assert Canvas(SHAPE, SHAPE).coco_polygon(points).to_rle(1) == expected
 
 
+@pytest.mark.parametrize(
+    "names", [" ['hen', \"red fox\"]", " {1: red fox}", "\n- hen\n- red fox", " # two\n  0: hen\n  1: 'red fox' # wild"]
+)
+def test_yolo_classes_are_named_by_the_data_set(read, tmp_path, names):
+    (tmp_path / "data.yaml").write_text(f"nc: 2\nnames:{names}\ntrain: images\n")
+    (tmp_path / "labels" / "train").mkdir(parents=True)
+    assert read("labels/train/a.txt", "1 0.5 0.5 0.2 0.2")[0].names == {1: "red fox"}
+
+
 def test_an_ellipse_turns_about_its_centre(read):
     [label] = read("a.xml", cvat(cvat_image('<ellipse cx="30" cy="20" rx="15" ry="5" rotation="90"/>')))
     assert label.masks.box == Box(25, 5, 34, 34)
@@ -155,6 +164,9 @@ def test_scribbles_are_points_with_the_background_shared(read):
     [
         "frame,object,x,y,positive\n3,1,10.5,12,1\n3,1,30,31,0\n",
         "\ufeffClicks\r\n\r\nY;X;Frame;Object ID;Positive\r\n12;10,5;3;1;TRUE\r\n;;;;\r\n31;30;3,0;1;no\r\n",
+        "Frame #,x,y,label\n3,10.5,12,1\n3,30,31,0\n",
+        "frame,name,x,y,positive\n3,B\u00e4r,10.5,12,1\n3,ba\u0308R ,30,31,0\n",
+        "frame,name,x,y\n3,fox,10.5,12\n3,Background,30,31\n",
         "frame\tobject\tx\ty\n3\tfox\t10.5\t12\n3\t0\t30\t31\n",
     ],
 )
@@ -190,6 +202,7 @@ def test_several_images_find_their_frames(read):
     [
         ([shape("hen"), shape("owl", moved(20))], {1: "fox", 2: "hen"}, {2: "hen", 3: "owl"}),
         ([shape("hen", group=2)], {1: "hen", 2: "hen"}, {2: "hen"}),
+        ([shape(" hen")], {1: "fox", 2: "Hen"}, {2: "hen"}),
         ([shape("hen")], {4: ""}, {4: "hen"}),
         ([shape("hen")], {4: "object 4"}, {4: "hen"}),
         ([shape("2")], {1: "fox", 2: "hen"}, {2: "2"}),
@@ -225,6 +238,7 @@ def test_objects_keep_their_ids_from_file_to_file(read, shapes, known, names):
         ("a.csv", "x,y\n5,5\n70,5", {}, "line 3: x '70' lies outside"),
         ("a.csv", "x,y,positive\n5,5,0", {}, "only background points"),
         ("a.csv", "x,y,object,positive\n5,5,0,1", {}, "Number the objects from 1"),
+        ("a.csv", "time,x,y\n1.5,5,5", {}, "'time' but none called 'frame'"),
         ("a.png", "text", {}, "not a picture"),
     ],
 )

@@ -7,11 +7,15 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from uhdseg.exports.formats import FOLDER
 from uhdseg.exports.job import Job
 from uhdseg.exports.stills import numbered
 
 
 def write_coco(job: Job, path: Path) -> None:
+    if job.suffix == FOLDER:
+        (path / "annotations").mkdir()
+        path = path / "annotations" / "instances_default.json"
     height, width = job.result.shape
 
     def annotations(frame: int) -> list[dict[str, Any]]:

@@ -12,8 +12,10 @@ from xml.sax.saxutils import escape, quoteattr
 
 import numpy as np
 
-from uhdseg.exports.job import Job
+from uhdseg.exports.formats import FOLDER
+from uhdseg.exports.job import Job, finish
 from uhdseg.exports.outlines import Fidelity, bridged, outlines, simplified
+from uhdseg.exports.stills import write_image
 from uhdseg.geometry import Box
 from uhdseg.labels.canvas import Canvas
 from uhdseg.masks import Masks
@@ -22,9 +24,13 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]"
 
 
 def write_cvat(job: Job, path: Path) -> None:
+    if job.suffix == FOLDER:
+        (images := path / "images").mkdir()
+        finish(job.each_picture(lambda number, frame: write_image(images / _name(job, number), frame.rgb())))
+        path = path / "annotations.xml"
     body = _tracks(job) if job.options.polygons else job.each_frame(lambda frame: _image(job, frame))
     pieces = (piece.encode() for piece in chain([_head(job)], body, ["</annotations>\n"]))
-    if job.suffix == ".xml":
+    if job.suffix != ".zip":
         with path.open("wb") as file:
             file.writelines(pieces)
         return
@@ -33,6 +39,12 @@ def write_cvat(job: Job, path: Path) -> None:
         archive.open("annotations.xml", "w", force_zip64=True) as member,
     ):
         member.writelines(pieces)
+
+
+def _name(job: Job, frame: int) -> str:
+    """CVAT finds a frame by its name without the ending."""
+    name = job.original_name(frame) or f"frame_{frame:06d}"
+    return f"{Path(name).stem}.jpg" if job.suffix == FOLDER else name
 
 
 def _allowed(text: str) -> str:
@@ -66,7 +78,7 @@ def _identity(job: Job, object_id: int) -> str:
 
 def _image(job: Job, frame: int) -> str:
     masks = job.masks(frame)
-    name = quoteattr(_allowed(job.original_name(frame) or f"frame_{frame:06d}"))
+    name = quoteattr(_allowed(_name(job, frame)))
     shapes = "".join(
         f'    <mask {_identity(job, object_id)} occluded="0" z_order="0" left="{box.left}" top="{box.top}" '
         f'width="{box.width}" height="{box.height}" rle="{_crop_counts(masks.only(object_id), box)}"/>\n'

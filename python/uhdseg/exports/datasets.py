@@ -16,7 +16,7 @@ from uhdseg.exports.stills import image_name, write_image
 from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.labels.canvas import Canvas
-from uhdseg.labels.yolo import CLASSES_FILE
+from uhdseg.labels.yolo import CLASSES_FILE, SETTINGS_FILE
 from uhdseg.masks import Masks
 
 _LABELME_VERSION = "5.5.0"
@@ -100,5 +100,5 @@ def write_yolo(job: Job, folder: Path) -> None:
     write_names(folder / CLASSES_FILE, job.classes)
     # A JSON string is also a YAML one, and keeps names such as `yes` or `a: b` as text.
     names = "".join(f"  {k}: {json.dumps(name, ensure_ascii=False)}\n" for k, name in enumerate(job.classes))
-    (folder / "data.yaml").write_text(f"train: images\nval: images\nnames:\n{names}", encoding="utf-8")
+    (folder / SETTINGS_FILE).write_text(f"train: images\nval: images\nnames:\n{names}", encoding="utf-8")
     fidelity.tell(job.report)

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 
 from uhdseg.errors import InputError
 from uhdseg.exports.formats import FOLDER, FORMATS
+from uhdseg.labels.images import SUFFIXES as IMAGE_SUFFIXES
 
 _KNOWN_SUFFIXES = {suffix for spec in FORMATS.values() for suffix in spec.suffixes} | {".avi", ".csv", ".gif", ".svg"}
 
@@ -32,8 +33,8 @@ def choose_form(format: str, destination: Path, name: str) -> tuple[Path, str]:
 def staged(destination: Path, *, folder: bool, overwrite: bool, own: bool, keep: Sequence[Path]) -> Iterator[Path]:
     """A scratch path whose content moves to the destination once it is whole.
 
-    In its `own` place, an export replaces an earlier one that nobody has touched since. Paths in `keep`, and what
-    they hold, are never replaced.
+    In its `own` place, an export replaces an earlier one that nobody has touched since. The files in `keep` are
+    never replaced, and no image is put into its folders.
     """
     target = destination.resolve()
     receipt = target.with_name(f".{target.name}.written") if own else None
@@ -41,7 +42,7 @@ def staged(destination: Path, *, folder: bool, overwrite: bool, own: bool, keep:
     def check_free() -> None:
         if target.exists() and not (target.is_dir() if folder else target.is_file()):
             raise InputError(f"{destination} is not a {'folder' if folder else 'file'}. Choose another name.")
-        if overwrite or not target.exists() or (folder and not any(target.iterdir())):
+        if overwrite or not target.exists() or (folder and not _visible(target)):
             return
         if not (receipt and receipt.exists() and receipt.read_text() == _state(target)):
             taken = "holds other files" if folder else "exists"
@@ -66,7 +67,12 @@ def staged(destination: Path, *, folder: bool, overwrite: bool, own: bool, keep:
 
 
 def _files_in(path: Path) -> list[Path]:
-    return sorted(filter(Path.is_file, path.rglob("*"))) if path.is_dir() else [path]
+    return [file for entry in _visible(path) for file in _files_in(entry)] if path.is_dir() else [path]
+
+
+def _visible(folder: Path) -> list[Path]:
+    """Hidden files, such as a file manager leaves, are neither counted nor touched."""
+    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
 
 
 def _state(target: Path) -> str:
@@ -76,7 +82,7 @@ def _state(target: Path) -> str:
 
 def _check_spared(paths: Sequence[Path], keep: Sequence[Path]) -> None:
     for path in paths:
-        if any(path.is_relative_to(kept) for kept in keep):
+        if (path in keep and not path.is_dir()) or (path.parent in keep and path.suffix.lower() in IMAGE_SUFFIXES):
             raise InputError(f"{path} is part of the result or of its video. Choose another destination.")
 
 

@@ -25,6 +25,7 @@ Points = NDArray[np.float64]
 MAX_SIDE = 16_384
 _ASPECT_TOLERANCE = 0.01
 _FARTHEST_COORDINATE = 4 * MAX_SIDE
+_LONGEST_STROKE = 1_000_000
 _COCO_STEPS = 5
 
 
@@ -71,12 +72,10 @@ class Canvas:
         return self.raster(Masks.from_crop(pixels.astype(bool).view(np.uint8), left, top, self.source))
 
     def labelme_polygon(self, points: Points) -> Masks:
-        vertices = self._centres(points).ravel().tolist()
-        return self._with_pillow(lambda draw: draw.polygon(vertices, fill=1, outline=1))
+        return self._with_pillow(ImageDraw.ImageDraw.polygon, points)
 
     def labelme_circle(self, centre: Points, radius: float) -> Masks:
-        corners = self._centres(np.array([centre - radius, centre + radius])).ravel().tolist()
-        return self._with_pillow(lambda draw: draw.ellipse(corners, fill=1, outline=1))
+        return self._with_pillow(ImageDraw.ImageDraw.ellipse, np.array([centre - radius, centre + radius]))
 
     def yolo_polygon(self, fractions: Points) -> Masks:
         vertices = (fractions.astype(np.float32) * self.size.astype(np.float32)).astype(np.int32)
@@ -127,17 +126,20 @@ class Canvas:
 
     def stroke(self, points: Points) -> tuple[Point, ...]:
         """Every pixel along a line through the points."""
+        if np.abs(np.diff(points, axis=0)).sum() > _LONGEST_STROKE:
+            raise InputError(f"A stroke is longer than {_LONGEST_STROKE:,} pixels. Draw the object as a polygon.")
         legs = [np.linspace(a, b, int(np.abs(b - a).max()) + 1) for a, b in pairwise(np.rint(points))]
         return tuple(dict.fromkeys(self.clicks(np.rint(np.concatenate(legs or [points])))))
 
     def _centres(self, points: Points) -> Points:
         return points if self.source == self.shape else (points + 0.5) * self._scale - 0.5
 
-    def _with_pillow(self, paint: Callable[[ImageDraw.ImageDraw], None]) -> Masks:
-        image = Image.new("L", self.shape[::-1])
-        paint(ImageDraw.Draw(image))
-        box = image.getbbox()
-        return Masks.from_crop(np.asarray(image.crop(box)), *box[:2], self.shape) if box else Masks.empty(self.shape)
+    def _with_pillow(self, paint: Callable[..., None], points: Points) -> Masks:
+        centres = self._centres(points)
+        low, high = np.clip([centres.min(axis=0) - 1, centres.max(axis=0) + 2], 0, self.size).astype(int)
+        image = Image.new("L", tuple(np.maximum(high - low, 1).tolist()))
+        paint(ImageDraw.Draw(image), (centres - low).ravel().tolist(), fill=1, outline=1)
+        return Masks.from_crop(np.asarray(image), int(low[0]), int(low[1]), self.shape)
 
     def _outside(self, what: str) -> InputError:
         return InputError(

@@ -16,7 +16,7 @@ Record = dict[str, Any]
 
 
 def read_coco(document: Record) -> Document:
-    names = {str(category["id"]): str(category["name"]) for category in document.get("categories") or ()}
+    names = {str(category["id"]): str(category.get("name") or "") for category in document.get("categories") or ()}
     annotations: defaultdict[str, list[Record]] = defaultdict(list)
     for annotation in document["annotations"]:
         annotations[str(annotation["image_id"])].append(annotation)

@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from uhdseg.errors import InputError
 from uhdseg.labels import images, mot, yolo
+from uhdseg.labels.blame import blaming
 from uhdseg.labels.coco import read_coco
 from uhdseg.labels.cvat import read_cvat
 from uhdseg.labels.labelme import read_labelme
@@ -48,13 +49,20 @@ def _check_length(length: int) -> None:
 
 def _read_folder(folder: Path) -> Document:
     """Read the files of one kind. Annotations come first, because the pictures beside them are the frames."""
-    folder = next((inner for name in ("labels", "gt") if (inner := folder / name).is_dir()), folder)
+    folder = next(
+        (inner for name in ("masks", "labels", "annotations", "gt") if (inner := folder / name).is_dir()), folder
+    )
     files = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     files = [path for path in files if path.name not in (yolo.CLASSES_FILE, mot.NAMES_FILE)]
     for suffixes in ((".json",), (".xml",), (".txt",), images.SUFFIXES):
-        if documents := [read_document(path) for path in files if path.suffix.lower() in suffixes]:
+        if documents := [_read_member(path) for path in files if path.suffix.lower() in suffixes]:
             return Document(documents[0].kind, [sheet for document in documents for sheet in document.sheets])
     raise InputError(f"The folder holds no label file. Give {_KINDS}.")
+
+
+def _read_member(path: Path) -> Document:
+    with blaming(str(path)):
+        return read_document(path)
 
 
 def _read_zip(path: Path) -> Document:

@@ -31,8 +31,10 @@ def assign_ids(frames: Sequence[Sequence[Shape]], in_use: Mapping[int, str]) -> 
     firsts = Counter(item.name for frame in objects for item in frame if item and item.group is None and not item.rank)
     if doubtful := [name for name in sorted(repeated) if firsts[name] > 1]:
         raise InputError(f"Several objects are called {doubtful[0]!r}, so its frames cannot be matched up. {_REMEDY}")
-    in_use = {k: "" if name == f"object {k}" else name for k, name in in_use.items()}
-    ids = _match(list(dict.fromkeys(item for frame in objects for item in frame if item)), in_use)
+    distinct = list(dict.fromkeys(item for frame in objects for item in frame if item))
+    spellings = {spelling: item.name for item in distinct for spelling in (item.name.casefold(), item.name)}
+    known = {k: spellings.get(name) or spellings.get(name.casefold(), name) for k, name in in_use.items()}
+    ids = _match(distinct, {k: "" if name == f"object {k}" else name for k, name in known.items()})
     return [[ids[item] if item else 0 for item in frame] for frame in objects]
 
 

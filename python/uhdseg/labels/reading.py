@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import json
 import os
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from xml.etree.ElementTree import ParseError
 
 from numpy.typing import ArrayLike
 
 from uhdseg.errors import InputError
 from uhdseg.geometry import Box
 from uhdseg.label import Label, Prompt
+from uhdseg.labels.blame import blaming
 from uhdseg.labels.canvas import Canvas
 from uhdseg.labels.files import read_document
 from uhdseg.labels.identities import assign_ids
@@ -55,7 +51,7 @@ def read_labels(
     labels use, with its name or '', so that an object keeps its id from file to file. `report` is told how the
     file was read.
     """
-    with _blaming(str(path)):
+    with blaming(str(path)):
         document = read_document(Path(path))
         labels, notes = _labels_of(document, shape, frame, image_names, names or {})
         for label in labels:
@@ -74,34 +70,8 @@ def label_from_array(
     mask: ArrayLike, *, shape: tuple[int, int], frame: int = 0, names: Mapping[int, str] | None = None
 ) -> Label:
     """Read an array of booleans, of ids, of 0 and 255 or of probabilities, as a mask image would be."""
-    with _blaming("The mask"):
+    with blaming("The mask"):
         return _labels_of(read_array(mask), shape, frame, (), names or {})[0][0]
-
-
-@contextmanager
-def _blaming(source: str) -> Iterator[None]:
-    """Readers take a file's structure on trust; whatever that raises becomes one message that names the file."""
-    again = "Export it again from the program that made it."
-    try:
-        yield
-        return
-    except InputError as error:
-        if str(error).startswith(source):
-            raise
-        problem = str(error)
-    except OSError as error:
-        problem = f"It cannot be read ({error.strerror or error}). Check the name."
-    except UnicodeDecodeError:
-        problem = "It is not UTF-8 text. Save it again as UTF-8."
-    except RecursionError:
-        problem = f"It is nested more deeply than any label file. {again}"
-    except (json.JSONDecodeError, ParseError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
-        problem = f"It is damaged ({error}). {again}"
-    except KeyError as error:
-        problem = f"The field {error} is missing. {again}"
-    except (AttributeError, LookupError, OverflowError, TypeError, ValueError) as error:
-        problem = f"A value is not of the kind that its format asks for ({str(error)[:200]}). {again}"
-    raise InputError(f"{source}: {problem}") from None
 
 
 def _labels_of(
@@ -135,9 +105,10 @@ def _label(frame: int, shapes: list[Shape], ids: list[int], size: tuple[int, int
     masks = masks.renumber({_VOID: 0})
     exact = masks.ids
     prompts = {k: prompt for k, prompt in prompts.items() if k not in exact}
-    for object_id, prompt in prompts.items():
-        if not prompt.box and not prompt.points:
-            raise InputError(f"Object {object_id} has only background points in frame {frame}. Add a point on it.")
+    for shape, k in zip(shapes, ids, strict=True):
+        if k in prompts and not prompts[k].box and not prompts[k].points:
+            who = repr(shape.name) if shape.name else k
+            raise InputError(f"Object {who} has only background points in frame {frame}. Add a point on it.")
     absent = {k for shape, k in zip(shapes, ids, strict=True) if shape.content is None} - {*exact, *prompts}
     mentioned = {*exact, *prompts, *absent}
     names = {k: shape.name for shape, k in zip(shapes, ids, strict=True) if k in mentioned and shape.name}

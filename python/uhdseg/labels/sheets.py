@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+import re
+import unicodedata
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
 
 from uhdseg.label import Prompt
 from uhdseg.labels.canvas import Canvas
 from uhdseg.masks import Masks
+
+_CONTROLS = re.compile("[\\x00-\\x1f\\x7f-\\x9f\\ud800-\\udfff]")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +27,14 @@ class Shape:
     group: Hashable | None = None
     number: int | None = None
     void: bool = False
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "name", tidy(self.name))
+
+
+def tidy(name: str) -> str:
+    """One spelling for names that look alike: no stray spaces or control characters, and accents composed."""
+    return unicodedata.normalize("NFC", " ".join(_CONTROLS.sub(" ", name).split()))
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,9 @@ from uhdseg.labels.sheets import Document, Shape, Sheet, smallest_on_top
 from uhdseg.masks import Masks
 
 CLASSES_FILE = "classes.txt"
+SETTINGS_FILE = "data.yaml"
+_NAMES_ENTRY = re.compile(r"^names:\s*?(?:[\[{](?P<inline>[^]}]*)|(?:#.*)?(?P<block>(?:\n[ \t-].*)+))", re.MULTILINE)
+_NAMES_ITEM = re.compile(r"""(?:- +|(?P<number>\d+): +)?(["']?)(?P<name>[^#].*?)\2(?: +#.*)?""")
 _SLACK = 0.01
 
 
@@ -25,11 +29,22 @@ def read_yolo(lines: list[tuple[int, str]], path: Path) -> Document:
 
 
 def _class_names(path: Path) -> dict[int, str]:
-    """Names from the list that labelling tools keep beside the label files or one folder up."""
-    for folder in path.absolute().parents[:2]:
+    """Names from the list that lies beside the label files, or above them as in `labels/train/`."""
+    for folder in path.absolute().parents[:3]:
         if (folder / CLASSES_FILE).is_file():
             return dict(enumerate((folder / CLASSES_FILE).read_text(encoding="utf-8-sig").splitlines()))
+        if (folder / SETTINGS_FILE).is_file():
+            return _yaml_names((folder / SETTINGS_FILE).read_text(encoding="utf-8-sig"))
     return {}
+
+
+def _yaml_names(text: str) -> dict[int, str]:
+    """The `names` entry as a list or a numbered mapping, on one line or on several."""
+    if not (entry := _NAMES_ENTRY.search(text)):
+        return {}
+    items = (entry["inline"] or "").split(",") if entry["block"] is None else entry["block"].splitlines()
+    matches = [match for item in items if (match := _NAMES_ITEM.fullmatch(item.strip()))]
+    return {int(match["number"] or k): match["name"] for k, match in enumerate(matches)}
 
 
 def _shape(number: int, line: str, names: dict[int, str], canvas: Canvas) -> Shape:
