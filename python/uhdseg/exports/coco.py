@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from uhdseg.exports.formats import FOLDER
-from uhdseg.exports.job import Job
-from uhdseg.exports.stills import numbered
+from uhdseg.exports.job import Job, finish
+from uhdseg.exports.stills import image_name, write_image
 
 
 def write_coco(job: Job, path: Path) -> None:
     if job.suffix == FOLDER:
+        (images := path / "images" / "default").mkdir(parents=True)
+        finish(job.each_picture(lambda number, frame: write_image(images / image_name(job, number), frame.rgb())))
         (path / "annotations").mkdir()
         path = path / "annotations" / "instances_default.json"
     height, width = job.result.shape
@@ -40,7 +42,7 @@ def write_coco(job: Job, path: Path) -> None:
         "images": [
             {
                 "id": frame + 1,
-                "file_name": job.original_name(frame) or numbered(job, frame),
+                "file_name": image_name(job, frame),
                 "height": height,
                 "width": width,
                 "frame_index": frame,

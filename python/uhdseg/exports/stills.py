@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from uhdseg._native import masks as native
+from uhdseg.exports.formats import FOLDER
 from uhdseg.exports.job import Job, finish
 
 _JPEG_QUALITY = 95
@@ -30,7 +31,7 @@ def numbered(job: Job, frame: int) -> str:
 def image_name(job: Job, frame: int) -> str:
     """What annotations call a frame: the name of its file in a folder of images, and otherwise its number."""
     original = job.original_name(frame)
-    if original and job.options.images:
+    if original and job.options.images and job.suffix == FOLDER:
         return Path(original).stem + Path(numbered(job, frame)).suffix
     return original or numbered(job, frame)
 
