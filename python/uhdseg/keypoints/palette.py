@@ -65,7 +65,7 @@ def _count(frame: Frame, mask: Masks, box: Box) -> NDArray[np.float64]:
     bins, inside = _bins(window.rgb), window.sample(mask)
     counts = np.stack([np.bincount(bins[side], minlength=_BINS**3) for side in (inside, ~inside)])
     smooth = np.asarray(cv2.GaussianBlur(np.eye(_BINS), (1, 5), 0.7), np.float64)
-    cubes = counts.reshape(2, _BINS, _BINS, _BINS)
+    cubes: NDArray[np.float64] = counts.reshape(2, _BINS, _BINS, _BINS).astype(np.float64)
     for _ in range(3):
         cubes = np.moveaxis(cubes, 1, 3) @ smooth
-    return np.asarray(cubes, np.float64)
+    return cubes

@@ -1,6 +1,9 @@
 //! A perceptron with one tanh layer and a softmax output, trained by full-batch Adam.
 
-use std::array::from_fn;
+use std::{
+    array::from_fn,
+    ops::{Deref, DerefMut},
+};
 
 use fastrand::Rng;
 use multiversion::multiversion;
@@ -13,7 +16,26 @@ const MOMENTUM: f64 = 0.9;
 const SQUARE_MOMENTUM: f64 = 0.999;
 
 /// One value for each point of a block, which goes through the network together.
-type Lanes = [f64; LANES];
+/// It is aligned so that no vector straddles two cache lines.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Lanes([f64; LANES]);
+
+impl Deref for Lanes {
+    type Target = [f64];
+
+    #[inline(always)]
+    fn deref(&self) -> &[f64] {
+        &self.0
+    }
+}
+
+impl DerefMut for Lanes {
+    #[inline(always)]
+    fn deref_mut(&mut self) -> &mut [f64] {
+        &mut self.0
+    }
+}
 
 /// Each layer has a row for each of its units. The last column multiplies `bias`.
 #[derive(Debug, Clone)]
@@ -105,9 +127,12 @@ impl Perceptron {
         for (unit, active) in activity[..self.hidden.rows].iter_mut().enumerate() {
             *active = weighted_sum(&self.hidden[unit], inputs);
         }
-        for active in activity[..self.hidden.rows].as_flattened_mut() {
-            let decayed = vector::exp(-2.0 * active.abs());
-            *active = ((1.0 - decayed) / (1.0 + decayed)).copysign(*active);
+        for active in &mut activity[..self.hidden.rows] {
+            for value in active.iter_mut() {
+                let decayed = vector::exp(-2.0 * value.abs());
+                *value = ((1.0 - decayed) / (1.0 + decayed)).copysign(*value);
+            }
+            keep_lanes_together();
         }
         let (mut top, mut total) = ([f64::NEG_INFINITY; LANES], [0.0; LANES]);
         for (class, share) in shares.iter_mut().enumerate() {
@@ -131,15 +156,17 @@ fn blocks(table: &Table, constant: Option<f64>) -> Table<Lanes> {
         table.columns.div_ceil(LANES),
         width,
         |block, row| match constant {
-            Some(constant) if row == table.rows => [constant; LANES],
-            _ => from_fn(|lane| table[row].get(block * LANES + lane).copied().unwrap_or(0.0)),
+            Some(constant) if row == table.rows => Lanes([constant; LANES]),
+            _ => Lanes(from_fn(|lane| {
+                table[row].get(block * LANES + lane).copied().unwrap_or(0.0)
+            })),
         },
     )
 }
 
 #[inline(always)]
 fn weighted_sum(weights: &[f64], inputs: &[Lanes]) -> Lanes {
-    let mut sum = [0.0; LANES];
+    let mut sum = Lanes::default();
     for (weight, input) in weights.iter().zip(inputs) {
         vector::update(&mut sum, input, |sum, input| sum + weight * input);
     }
@@ -154,14 +181,19 @@ fn accumulate(slopes: &mut [Lanes], error: Lanes, inputs: &[Lanes]) {
         vector::update(&mut part, input, |error, input| error * input);
         vector::update(&mut part, slope, |part, slope| part + slope);
         *slope = part;
-        // Keeps the optimiser from vectorising across the weights, which takes slow gathers.
-        std::hint::black_box(());
+        keep_lanes_together();
     }
+}
+
+/// Keeps the optimiser from vectorising the enclosing loop across its units, which takes slow gathers.
+#[inline(always)]
+fn keep_lanes_together() {
+    std::hint::black_box(());
 }
 
 #[multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
 fn outputs(network: &Perceptron, inputs: &Table<Lanes>) -> Table<Lanes> {
-    let mut activity = vec![[network.bias; LANES]; network.output.columns];
+    let mut activity = vec![Lanes([network.bias; LANES]); network.output.columns];
     let mut shares = Table::zeros(inputs.rows, network.output.rows);
     for block in 0..inputs.rows {
         network.forward(&inputs[block], &mut activity, &mut shares[block]);
@@ -182,8 +214,8 @@ fn gradient(
         output,
         bias,
     } = network;
-    let mut activity = vec![[*bias; LANES]; output.columns];
-    let mut errors = vec![[0.0; LANES]; output.rows];
+    let mut activity = vec![Lanes([*bias; LANES]); output.columns];
+    let mut errors = vec![Lanes::default(); output.rows];
     let mut hidden_slopes = Table::<Lanes>::zeros(hidden.rows, hidden.columns);
     let mut output_slopes = Table::<Lanes>::zeros(output.rows, output.columns);
     let outgoing = Table::from_fn(hidden.rows, output.rows, |unit, class| output[class][unit]);

@@ -184,7 +184,12 @@ fn distance_range(shares: &Table) -> (f64, f64) {
 #[inline(always)]
 fn highest(scores: &[f64], count: usize) -> Vec<(f64, usize)> {
     let mut best: Vec<(f64, usize)> = Vec::with_capacity(count.min(scores.len()) + 1);
-    let mut bar = 0.0;
+    // Each of `count` stretches holds a score as high as the least of their maxima, so lower ones cannot win.
+    let mut bar = f64::INFINITY;
+    for stretch in scores.chunks_exact((scores.len() / count.max(1)).max(1)) {
+        bar = bar.min(vector::max(stretch));
+    }
+    bar = bar.next_down().max(0.0);
     for (index, &score) in scores.iter().enumerate() {
         if score > bar {
             best.insert(
