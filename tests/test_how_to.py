@@ -19,7 +19,7 @@ SHAPE = (180, 320)
 
 
 @pytest.fixture
-def follow(command, engine, tmp_path, monkeypatch):
+def follow(command, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def follow(page):
