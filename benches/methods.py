@@ -7,13 +7,12 @@ import argparse
 from functools import partial
 from pathlib import Path
 
-from uhdseg.tracking.engines import make_engine
-
 from uhdseg import threads
 from uhdseg.cli import display
 from uhdseg.datasets import find_clips
 from uhdseg.evaluation import summarise
 from uhdseg.settings import Method, Preset, Settings
+from uhdseg.tracking.engines import make_engine
 from uhdseg.workflows.evaluate import evaluate_clip, for_each_clip
 
 ROWS = {

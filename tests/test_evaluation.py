@@ -1,6 +1,10 @@
 """The measures, the simulated prompts, the data set layouts and the scoring loop."""
 
+import json
 import math
+import shutil
+import subprocess
+import sys
 
 import cv2
 import numpy as np
@@ -137,3 +141,15 @@ def test_bad_data_sets_name_the_cause(tmp_path, clip):
     Image.new("L", (7, 5)).save(annotations / "00099.png")
     with pytest.raises(InputError, match="belongs to no frame"):
         evaluate_clip(*find_clips(tmp_path), HoldStill)
+
+
+def test_the_command_scores_clips_side_by_side(tmp_path, pair_clip):
+    annotations = write_images(tmp_path, pair_clip, pair_clip.truth[:5])
+    for folder in (annotations, tmp_path / "JPEGImages" / "walk"):
+        shutil.copytree(folder, folder.with_name("again"))
+    command = [sys.executable, "-m", "uhdseg", "evaluate", tmp_path, "--method", "kfcm", "--prompt", "box"]
+    found = json.loads(subprocess.check_output([*command, "--threads", "2", "--json"]))
+    assert found["sequences"]["walk"] == found["sequences"]["again"]
+    assert found["J"] > 0.75 and found["points"]["f_measure"] > 0.75
+    table = subprocess.check_output([*command, "--sequence", "walk"], text=True).splitlines()
+    assert [line.split()[:2] for line in table[1:3]] == [[name, f"{found['J']:.3f}"] for name in ("walk", "mean")]
