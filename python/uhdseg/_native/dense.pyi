@@ -46,10 +46,10 @@ def gather(
 
 def remember(now: _Floats, mask: _Floats, history: _Floats, plate: _Floats) -> tuple[_Floats, _Floats]: ...
 def outline_tiles(
-    yuv: _Planes, size: _Pair, logits: _Floats, corner: _Pair, extent: _Pair
+    yuv: _Planes, logits: _Floats, corner: tuple[int, int], level: int
 ) -> tuple[NDArray[np.uintp], _Floats]:
     """Flat `(row, column)` pairs of the squares on the outline, and their tiles one below the other."""
 
 def trace(
-    logits: _Floats, corner: _Pair, extent: _Pair, size: tuple[int, int], object_id: int
+    logits: _Floats, corner: tuple[int, int], level: int, size: tuple[int, int], object_id: int
 ) -> NDArray[np.int32]: ...

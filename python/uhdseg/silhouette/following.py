@@ -29,6 +29,9 @@ class Votes:
     weight: Image
 
 
+NO_VOTES = Votes(np.empty((0, 2), np.float32), np.empty(0, np.float32))
+
+
 def coarse_motion(memory: Memory, before: Frame, now: Frame) -> tuple[tuple[float, float], Matrix]:
     """How far the object moved, and the background's map from `now` to `before`, both in the frame's pixels."""
     was = memory.aim.scaled(_WIDE_FACTOR)

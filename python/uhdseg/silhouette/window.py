@@ -47,10 +47,6 @@ class Window(NamedTuple):
         return self.x - self.width / 2, self.y - self.height / 2
 
     @property
-    def extent(self) -> tuple[float, float]:
-        return self.width, self.height
-
-    @property
     def step(self) -> float:
         """The mean size of a canvas pixel."""
         return math.sqrt(self.width * self.height) / SIDE
@@ -98,29 +94,28 @@ class Window(NamedTuple):
         """Y, U, V and a channel that is 1 inside the frame."""
         rows = rows or columns
         step = self.width / columns, self.height / rows
-        planes = reduced_planes(frame, math.sqrt(step[0] * step[1]))
+        planes = reduced_planes(frame, max(0, int(math.log2(1.2 * math.sqrt(step[0] * step[1])))))
         return dense.cut_out(planes, (frame.width, frame.height), self.corner, step, (columns, rows))
 
     def take(self, image: Image, source: Window, side: int = SIDE) -> Image:
         """What a canvas on another window shows of this one."""
         return _warp(image, source.from_frame() @ self.to_frame(side), side)
 
-    def draw(self, masks: Masks, side: int = SIDE) -> Image:
+    def draw(self, masks: Masks) -> Image:
         """The share of each canvas pixel that the masks cover."""
         box = self.box(masks.shape)
         covered = np.minimum(masks.to_array(box), 1) * np.uint8(255)
-        columns = max(1, min(box.width, round(box.width * side / self.width * 2)))
-        rows = max(1, min(box.height, round(box.height * side / self.height * 2)))
+        columns = max(1, min(box.width, round(box.width * SIDE / self.width * 2)))
+        rows = max(1, min(box.height, round(box.height * SIDE / self.height * 2)))
         reduced = cv2.resize(covered, (columns, rows), interpolation=cv2.INTER_AREA).astype(np.float32)
         reduced /= 255
         across, down = columns / box.width, rows / box.height
         to_reduced = np.array([[across, 0, -box.left * across - 0.5], [0, down, -box.top * down - 0.5], [0, 0, 1]])
-        return _warp(reduced, to_reduced @ self.to_frame(side), side)
+        return _warp(reduced, to_reduced @ self.to_frame(), SIDE)
 
 
-def reduced_planes(frame: Frame, step: float) -> list[tuple[NDArray[np.uint8], float]]:
-    """Y, U and V fit for sampling every `step` pixels, each with the size of its own pixels."""
-    level = max(0, int(math.log2(1.2 * step)))
+def reduced_planes(frame: Frame, level: int) -> list[tuple[NDArray[np.uint8], float]]:
+    """Y, U and V at a level, each with the size of its pixels."""
     chroma_level = max(level, 1)
     return [(frame.luma(level), 2.0**level), *((plane, 2.0**chroma_level) for plane in frame.chroma(chroma_level))]
 

@@ -12,11 +12,12 @@ from uhdseg import threads
 from uhdseg.frames import Frame
 from uhdseg.label import Label
 from uhdseg.masks import Masks
-from uhdseg.silhouette.edges import shipped_sharpener
+from uhdseg.silhouette.edges import NO_FIELD, Field, shipped_sharpener
 from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.prompting import resolve
-from uhdseg.silhouette.window import Image, Window
+from uhdseg.silhouette.stillness import Stillness
+from uhdseg.silhouette.window import Window
 from uhdseg.step import ObjectState, State, Step
 from uhdseg.tracking.engine import Snapshot
 from uhdseg.tracking.landmarks import Landmarks
@@ -26,7 +27,6 @@ from uhdseg.tracking.voting import Voters
 
 _UNCERTAIN_BELOW = 0.6
 _LOST = ObjectState(State.LOST, 0.0)
-_STEPS_ACROSS_FRAME = 1000
 
 
 class FusionEngine:
@@ -36,6 +36,7 @@ class FusionEngine:
         self._unseen: set[int] = set()
         """Objects that have only been called absent."""
         self._before: Frame | None = None
+        self._stillness: Stillness
         self._map = ThreadPoolExecutor(threads.for_stage()).map if threads.for_stage() > 1 else map
 
     def step(self, frame: Frame) -> Step:
@@ -46,6 +47,7 @@ class FusionEngine:
         others = {key: target for key, target in self._targets.items() if key not in {*started, *label.absent}}
         visible = {key: target.memory for key, target in others.items() if not target.missing}
         self._voters.step(frame, visible | started)
+        self._stillness = self._stillness.after(frame) if self._before else Stillness.start(frame)
         seeker = Seeker(self._network, self._voters, self._before or frame, frame)
 
         def find(key: int) -> Find | None:
@@ -54,14 +56,17 @@ class FusionEngine:
         finds = _settle(
             {key: found for key, found in zip(others, self._map(find, others), strict=True) if found}, started
         )
-        masks = given
-        for outline in self._map(
-            lambda key: self._outline(frame, key, finds[key].sighting.window, finds[key].fused.logits), finds
-        ):
-            masks = masks.over(outline) if len(masks.runs) else outline
+
+        def outline(key: int) -> Field:
+            sharp = self._sharpener.refine(frame, finds[key].sighting.window, finds[key].fused.logits)
+            return self._stillness.steady(sharp, others[key].outline)
+
+        masks, outlines = given, dict(zip(finds, self._map(outline, finds), strict=True))
+        for key, field in outlines.items():
+            masks = masks.over(field.trace(frame.shape, key))
         finds = {key: found for key, found in finds.items() if key in masks.ids}
 
-        self._remember(finds, started)
+        self._remember(finds, outlines, started)
         self._unseen = (self._unseen | label.absent) - self._targets.keys()
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
@@ -76,7 +81,9 @@ class FusionEngine:
         """The masks that a label stands for, and a new memory of each."""
         masks = exact = label.masks or Masks.empty(frame.shape)
         for key in sorted(label.prompts.keys() - set(exact.ids), reverse=True):
-            outline = self._outline(frame, key, *resolve(self._network, frame, label.prompts[key], neighbours))
+            outline = self._sharpener.refine(
+                frame, *resolve(self._network, frame, label.prompts[key], neighbours)
+            ).trace(frame.shape, key)
             # The smaller of two prompted objects is more likely in front than a part of the larger.
             smaller = [
                 other for other, region in masks.regions.items() if other in exact.ids or region.area < outline.area
@@ -90,31 +97,33 @@ class FusionEngine:
             )
         return masks, memories
 
-    def _outline(self, frame: Frame, key: int, window: Window, logits: Image) -> Masks:
-        return self._sharpener.outline(frame, window, logits, key, max(1.5, max(frame.shape) / _STEPS_ACROSS_FRAME))
-
-    def _remember(self, finds: Mapping[int, Find], started: Mapping[int, Memory]) -> None:
+    def _remember(
+        self, finds: Mapping[int, Find], outlines: Mapping[int, Field], started: Mapping[int, Memory]
+    ) -> None:
         memories = {key: self._targets[key].memory.after(found.sighting, found.fused) for key, found in finds.items()}
         memories |= started
         self._voters.learn(memories, overrule=bool(started) or any(found.searched for found in finds.values()))
-        targets = {key: replace(target, missing=target.missing + 1) for key, target in self._targets.items()}
+        targets = {
+            key: replace(target, outline=NO_FIELD, missing=target.missing + 1) for key, target in self._targets.items()
+        }
         for key, memory in memories.items():
             landmarks = None if key in started else targets[key].landmarks
             if landmarks is None or not memory.upcoming_age:
                 seen = Landmarks.of(*self._voters.of(key), memory.aim)
                 landmarks = landmarks.joined(seen) if landmarks else seen
-            targets[key] = Target(memory, landmarks)
+            targets[key] = Target(memory, landmarks, outlines.get(key, NO_FIELD))
         self._targets = dict(sorted(targets.items()))
 
     def snapshot(self) -> Snapshot:
         state = {"ids": np.array(list(self._targets), np.uint8), "unseen": np.array(sorted(self._unseen), np.uint8)}
         for key, target in self._targets.items():
             state |= flatten(target, f"object{key}")
-        return state | self._voters.labeller.snapshot()
+        return state | flatten(self._stillness, "stillness") | self._voters.labeller.snapshot()
 
     def restore(self, snapshot: Snapshot, frame: Frame) -> None:
         self._targets = {key: rebuild(Target, snapshot, f"object{key}") for key in snapshot["ids"].tolist()}
         self._unseen, self._before = set(snapshot["unseen"].tolist()), frame
+        self._stillness = rebuild(Stillness, snapshot, "stillness")
         self._voters.labeller.restore(snapshot)
 
 

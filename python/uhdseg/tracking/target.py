@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from uhdseg.frames import Frame
+from uhdseg.silhouette.edges import Field
 from uhdseg.silhouette.following import follow
 from uhdseg.silhouette.memory import Memory, Sighting, View
 from uhdseg.silhouette.network import Fused, Network
@@ -31,6 +32,7 @@ _MOST_SHARED = 0.4
 class Target:
     memory: Memory
     landmarks: Landmarks
+    outline: Field
     missing: int = 0
     """For how many frames it has been lost."""
 

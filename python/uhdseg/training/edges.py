@@ -13,34 +13,41 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uhdseg._native.dense import CORE, SIDE, TILE
+from uhdseg.masks import Masks
 from uhdseg.scenes import Materials, random_scenes
-from uhdseg.silhouette.edges import Band, Sharpener, cores
-from uhdseg.silhouette.following import Votes, follow
+from uhdseg.silhouette.edges import Field, Sharpener, squares_of
+from uhdseg.silhouette.following import NO_VOTES, follow
 from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.network import Network
 from uhdseg.silhouette.window import Image, Window
 from uhdseg.training.footage import film
 from uhdseg.training.learning import Optimiser
-from uhdseg.training.model import Residual, layer, to_onnx
+from uhdseg.training.model import layer, to_onnx
 
 _SHAPE = (720, 1120)
+_CORE = slice((TILE - CORE) // 2, (TILE + CORE) // 2)
 _ROUNDS = 4
 _BATCH = 128
-_TILES_PER_BAND = 50
-_NO_VOTES = Votes(np.empty((0, 2), np.float32), np.empty(0, np.float32))
+_OUTLINE_PRICE = 1.0
+_TILES_PER_LEVEL = 50
 
 
 class Sharpening(nn.Module):
+    """Works at half resolution and without padding, so that a tile's surroundings cost as little as they can."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.layers = nn.Sequential(layer(4, 16, 2, 2), Residual(16), Residual(16), nn.Conv2d(16, 4, 3, padding=1))
+        self.stem = layer(4, 16, 2, 2)
+        self.context = nn.Sequential(layer(16, 16, padded=False), layer(16, 16, padded=False))
+        self.head = nn.Conv2d(16, 4, 1)
 
     def forward(self, tiles: Tensor) -> Tensor:
-        """Corrections to the logits of `(1, tiles * TILE, TILE, 4)` tiles."""
-        return 2 * functional.pixel_shuffle(self.layers(tiles.permute(0, 3, 1, 2)), 2).float()
+        """From `(n, TILE, TILE, 4)` tiles to `(n, CORE, CORE)` corrections of their logits."""
+        x = self.context(self.stem(tiles.permute(0, 3, 1, 2)))
+        return 2 * functional.pixel_shuffle(self.head(x), 2)[:, 0].float()
 
     def export(self) -> bytes:
-        return to_onnx(self, {"tiles": torch.zeros(1, TILE, TILE, 4)}, {"tiles": {1: "rows"}})
+        return to_onnx(self, {"tiles": torch.zeros(1, TILE, TILE, 4)}, {"tiles": {0: "count"}})
 
 
 def fit_edges(materials: Materials, network: Network, scenes: int, steps: int, seed: int) -> bytes:
@@ -56,12 +63,20 @@ def fit_edges(materials: Materials, network: Network, scenes: int, steps: int, s
             rows, flips = rng.integers(len(tiles), size=_BATCH), [axis for axis in (1, 2) if rng.random() < 0.5]
             batch: Any = tiles[rows].flip(flips).float()
             with torch.autocast("cpu", torch.bfloat16):
-                logits = cores(model(batch.view(1, -1, TILE, 4))) + 4 * cores(batch[..., 3])
+                logits = model(batch) + 4 * batch[:, _CORE, _CORE, 3]
             model.zero_grad()
-            functional.binary_cross_entropy_with_logits(logits, truth[rows].flip(flips).float()).backward()
+            _loss(logits, truth[rows].flip(flips).float()).backward()
             optimiser.step(min(1, (step + 1) / 50, 1.5 * (1.01 - step / steps)))
         sharpener = Sharpener(model.export())
     return model.export()
+
+
+def _loss(logits: Tensor, truth: Tensor) -> Tensor:
+    """Cross-entropy, and a price on outline where there is none, without which doubtful places come out ragged."""
+    mask = (3 * logits).sigmoid()
+    astray = functional.max_pool2d(truth, 3, 1, 1) + functional.max_pool2d(-truth, 3, 1, 1) < 0.3
+    length = (mask.diff(dim=1).abs() * astray[:, 1:]).mean() + (mask.diff(dim=2).abs() * astray[:, :, 1:]).mean()
+    return functional.binary_cross_entropy_with_logits(logits, truth) + _OUTLINE_PRICE * length
 
 
 def _examples(
@@ -70,20 +85,29 @@ def _examples(
     before, now = film(zip(repeat(next(random_scenes(materials, rng, 8))), (3, 4)), rng, _SHAPE)
     for object_id in before.truth.ids[:2]:
         window, truth = Window.around_box(before.truth.regions[object_id].box), now.truth.only(object_id)
-        if window.step < 1.3:
+        if window.step < 1.2:
             continue
         # The previous mask is never exact when tracking.
         wobble = cv2.resize(rng.normal(0, 0.2, (12, 12)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
         blurred = cv2.GaussianBlur(window.draw(before.truth.only(object_id)), (0, 0), 1.2)
         mask = np.clip(3 * (blurred - 0.5 + wobble.clip(-0.33, 0.33)) + 0.5, 0, 1).astype(np.float32)
-        sighting = follow(Memory.start(network, before.frame, window, mask), before.frame, now.frame, _NO_VOTES)
-        window, logits = sighting.window, sighting.fuse(network).logits
-        while window.step * SIDE / len(logits) > 1.3:
-            band = Band.along(now.frame, window, logits)
-            some = rng.permutation(len(band.squares))[:_TILES_PER_BAND]
-            squares = band.squares_of(window.draw(truth, len(band.logits)))[*band.squares[some].T]
+        sighting = follow(Memory.start(network, before.frame, window, mask), before.frame, now.frame, NO_VOTES)
+        field = Field.of(now.frame, sighting.window, sighting.fuse(network).logits, 0)
+        while field.level >= 0:
+            squares, tiles = field.tiles(now.frame)
+            some = rng.permutation(len(squares))[:_TILES_PER_LEVEL]
             yield (
-                band.tiles.reshape(-1, TILE, TILE, 4)[some].astype(np.float16),
-                squares.reshape(-1, CORE, CORE).astype(np.float16),
+                tiles[some].astype(np.float16),
+                squares_of(_coverage(truth, field))[*squares[some].T].astype(np.float16),
             )
-            logits = sharpener.sharpen(band) if sharpener else band.logits
+            if sharpener:
+                sharpener.sharpen(now.frame, field)
+            field = field.doubled()
+
+
+def _coverage(truth: Masks, field: Field) -> Image:
+    """The share of each of the field's pixels that the object covers."""
+    scale, (rows, columns), (left, top) = 2**field.level, field.logits.shape, field.corner
+    beyond = np.pad(truth.to_array() > 0, (0, 2 * CORE * 8), mode="edge")[scale * top :, scale * left :]
+    covered = beyond[: scale * rows, : scale * columns].astype(np.float32)
+    return np.asarray(cv2.resize(covered, (columns, rows), interpolation=cv2.INTER_AREA), np.float32)

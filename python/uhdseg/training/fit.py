@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 from uhdseg import threads
 from uhdseg.scenes import Materials
@@ -20,6 +21,7 @@ from uhdseg.training.replay import Replay
 from uhdseg.training.rollouts import Rollouts
 
 _BATCH = 16
+_AVERAGING = 0.997
 _STEPS_BETWEEN_CHECKPOINTS = 200
 _USES = 4
 """How often an example is learnt from on average. Whichever process gets ahead of this waits."""
@@ -41,7 +43,9 @@ def fit(photos: Sequence[Path], folder: Path, steps: int, seed: int = 0) -> Iter
     if (checkpoint := folder / "checkpoint.pt").exists():
         state, done = torch.load(checkpoint)
         model.load_state_dict(state)
-    _save(model, done, folder)
+    # The weights of a single step are too noisy to track with; their running average is what is exported.
+    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING), use_buffers=True)
+    _save(model, average.module, done, folder)
     replay, optimiser, rng = Replay(folder), Optimiser(model), np.random.default_rng([seed, done])
     actor = multiprocessing.get_context("spawn").Process(target=_roll_out, args=(photos, folder, seed), daemon=True)
     actor.start()
@@ -58,20 +62,21 @@ def fit(photos: Sequence[Path], folder: Path, steps: int, seed: int = 0) -> Iter
             parts.sum().backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True, foreach=True)
             optimiser.step(min(1, (step - done) / 60, 0.02 + 1.4 * (1 - step / steps)))
+            average.update_parameters(model)
             recent.append(parts.tolist())
             if step % _STEPS_BETWEEN_CHECKPOINTS == 0 or step == steps:
-                _save(model, step, folder)
+                _save(model, average.module, step, folder)
                 yield Progress(step, replay.written, np.mean(recent, axis=0).tolist())
                 recent = []
     finally:
         actor.terminate()
 
 
-def _save(model: Fusion, step: int, folder: Path) -> None:
+def _save(model: Fusion, average: Fusion, step: int, folder: Path) -> None:
     partial = folder / "partial"
     torch.save((model.state_dict(), step), partial)
     partial.replace(folder / "checkpoint.pt")
-    partial.write_bytes(model.export())
+    partial.write_bytes(average.export())
     partial.replace(folder / WEIGHTS.name)
 
 

@@ -44,7 +44,9 @@ def film(
     # Bends the solids' perfect outlines, as cloth and flesh do.
     bends, phase = rng.normal(0, rng.choice([0, 1, 2]), (2, 14, 22, 2)).astype(np.float32), rng.uniform(0, 7)
     # Patches of sun and shade that the followed object moves through.
-    dapples = rng.normal(0, rng.choice([0, 0.12, 0.3]), (2, 6, 9, 1)).astype(np.float32) * rng.normal(1, 0.15, 3)
+    dapples = rng.normal(0, rng.choice([0, 0.15, 0.35]), (2, 6, 9, 1)).astype(np.float32) * rng.normal(1, 0.15, 3)
+    # Distance, dust and a change of light alter the whole of it.
+    dapples += rng.normal(0, rng.choice([0, 0.25]), (2, 1, 1, 1)) + rng.normal(0, rng.choice([0, 0.05]), (2, 1, 1, 3))
     smear = rng.choice([0, 0, 0, 3, 7])
     for scene, number in moments:
         rgb: Any

@@ -14,8 +14,8 @@ from uhdseg._native.dense import CHANNELS, SIDE
 from uhdseg.silhouette.network import FEATURE_STRIDE, FEATURES, MOVED_MASK, RIDGE, probe_equations
 
 
-def layer(inputs: int, outputs: int, stride: int = 1, size: int = 3) -> nn.Sequential:
-    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2, bias=False)
+def layer(inputs: int, outputs: int, stride: int = 1, size: int = 3, padded: bool = True) -> nn.Sequential:
+    convolution = nn.Conv2d(inputs, outputs, size, stride, (size - 1) // 2 * padded, bias=False)
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from uhdseg.frames import Frame
 from uhdseg.masks import Masks
 from uhdseg.scenes import Materials, random_scenes
-from uhdseg.silhouette.following import follow
+from uhdseg.silhouette.following import NO_VOTES, follow
 from uhdseg.silhouette.memory import Memory, Sighting
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.prompting import grow
@@ -88,7 +88,7 @@ class Rollouts:
         voters, misses = Voters(), dict.fromkeys(memories, 0)
         voters.step(before, memories)
         voters.learn(memories, overrule=True)
-        for shot in shots:
+        for number, shot in enumerate(shots):
             visible, returned = {object_id: memories[object_id] for object_id in sorted(seen)}, False
             voters.step(shot.frame, visible)
             for object_id, memory in memories.items():
@@ -97,10 +97,10 @@ class Rollouts:
                     rivals = [rival for key, rival in visible.items() if key != object_id]
                     example = self._try(follow(memory, before, shot.frame, voters.votes(object_id), rivals), truth)
                     yield example
-                    yield from self._detours(memory, before, shot.frame, truth, voters)
+                    yield from self._detours(memory, before, shots[number:], object_id)
                     memories[object_id] = memory.after(example.sighting, example.fused)
                     misses[object_id] = misses[object_id] + 1 if example.overlap < 0.25 else 0
-                    if misses[object_id] > 2 or np.count_nonzero(example.fused.mask > 0.5) < 20:
+                    if misses[object_id] > 4 or np.count_nonzero(example.fused.mask > 0.5) < 20:
                         seen.remove(object_id)
                 elif truth.area > _LEAST_AREA / 2:
                     memories[object_id] = yield from self._recover(memory, shot.frame, truth)
@@ -121,8 +121,9 @@ class Rollouts:
             memory, window=known.window, history=known.history, plate=known.plate, aim=known.aim, velocity=(0, 0)
         )
 
-    def _detours(self, memory: Memory, before: Frame, frame: Frame, truth: Masks, voters: Voters) -> Iterator[Example]:
-        """Searches and cuts, which the clip itself seldom calls for."""
+    def _detours(self, memory: Memory, before: Frame, ahead: list[Shot], object_id: int) -> Iterator[Example]:
+        """Searches, cuts and sudden changes, which the clip itself seldom calls for."""
+        frame, truth = ahead[0].frame, ahead[0].truth.only(object_id)
         chance, nothing = self._rng.random(), Masks.empty(frame.shape)
         view = (memory.first, memory.recent)[self._rng.integers(2)]
         if chance < 0.05 and truth.area:
@@ -133,16 +134,19 @@ class Rollouts:
         elif chance < 0.125 and self._elsewhere:
             place = likely_places(memory, view, self._elsewhere, 1)[0]
             yield self._try(inspect(memory, view, self._elsewhere, place), nothing)
-        elif chance < 0.145 and self._elsewhere:
-            votes = voters.votes(0)
-            yield self._try(follow(memory, before, self._elsewhere, replace(votes, weight=0 * votes.weight)), nothing)
+        elif chance < 0.14 and self._elsewhere:
+            yield self._try(follow(memory, before, self._elsewhere, NO_VOTES), nothing)
+        elif chance < 0.24:
+            # Blur and fast motion silence the keypoints and spoil the flow just as a cut does.
+            later = ahead[min(int(self._rng.integers(1, 4)), len(ahead) - 1)]
+            yield self._try(follow(memory, before, later.frame, NO_VOTES), later.truth.only(object_id))
 
     def _near(self, memory: Memory, frame: Frame, truth: Masks) -> Example:
         rng, place = self._rng, _window(truth)
         view = (memory.first, memory.recent)[rng.integers(2)]
         if rng.random() < 0.5:
             place = view.window._replace(x=place.x, y=place.y).scaled((place.step / view.window.step) ** 0.5)
-        place = place.moved(*rng.normal(0, 0.07, 2) * place[2:]).scaled(np.exp(rng.normal(0, 0.15)))
+        place = place.moved(*rng.normal(0, 0.07, 2) * place[2:]).scaled(np.exp(rng.normal(0, 0.2)))
         return self._try(inspect(memory, view, frame, place), truth)
 
     def _from_truth(self, frame: Frame, truth: Masks) -> Memory:

@@ -210,17 +210,14 @@ fn remember<'py>(
     Ok((new_image(py, history, SIDE), new_image(py, plate, SIDE)))
 }
 
-fn field<'a>(logits: &'a Table, corner: [f32; 2], extent: [f32; 2]) -> PyResult<Field<'a>> {
-    let side = logits.shape()[0].max(1).next_multiple_of(CORE);
-    check("Field size", side * side, logits.len())?;
-    let grid = Grid {
-        corner,
-        step: extent.map(|length| length / side as f32),
-        count: [side; 2],
-    };
+fn field<'a>(logits: &'a Table, corner: [usize; 2], level: u8) -> PyResult<Field<'a>> {
+    let size = [1, 0].map(|axis| logits.shape()[axis].max(1).next_multiple_of(CORE));
+    check("Field size", size[0] * size[1], logits.len())?;
     Ok(Field {
         logits: logits.as_slice()?,
-        grid,
+        corner,
+        size,
+        level,
     })
 }
 
@@ -228,15 +225,17 @@ fn field<'a>(logits: &'a Table, corner: [f32; 2], extent: [f32; 2]) -> PyResult<
 fn outline_tiles<'py>(
     py: Python<'py>,
     yuv: Planes<'py>,
-    size: [f32; 2],
     logits: Table<'py>,
-    corner: [f32; 2],
-    extent: [f32; 2],
+    corner: [usize; 2],
+    level: u8,
 ) -> PyResult<(Bound<'py, PyArray1<usize>>, NewImage<'py>)> {
-    let (yuv, field) = (planes(&yuv)?, field(&logits, corner, extent)?);
+    let (yuv, field) = (
+        planes(&yuv)?.map(|plane| plane.values),
+        field(&logits, corner, level)?,
+    );
     let (squares, tiles) = py.detach(|| {
-        let squares = edges::outline_squares(field.logits, field.grid.count[0]);
-        let tiles = edges::tiles(&yuv, size, &field, &squares);
+        let squares = edges::outline_squares(&field);
+        let tiles = edges::tiles(&yuv, &field, &squares);
         (squares, tiles)
     });
     Ok((
@@ -249,12 +248,12 @@ fn outline_tiles<'py>(
 fn trace<'py>(
     py: Python<'py>,
     logits: Table<'py>,
-    corner: [f32; 2],
-    extent: [f32; 2],
+    corner: [usize; 2],
+    level: u8,
     size: [usize; 2],
     object_id: u8,
 ) -> PyResult<Bound<'py, PyArray1<i32>>> {
-    let field = field(&logits, corner, extent)?;
+    let field = field(&logits, corner, level)?;
     Ok(py
         .detach(|| edges::trace(&field, size, object_id.into()))
         .into_flattened()
