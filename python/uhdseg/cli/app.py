@@ -9,6 +9,7 @@ import typer
 
 from uhdseg.cli.batch import batch
 from uhdseg.cli.demo import demo
+from uhdseg.cli.edit import edit
 from uhdseg.cli.evaluate import evaluate
 from uhdseg.cli.export import EPILOG, export
 from uhdseg.cli.library import library
@@ -33,6 +34,7 @@ def _root() -> None:
 app.command()(demo)
 app.command()(segment)
 app.command()(correct)
+app.command()(edit)
 app.command(epilog=EPILOG)(export)
 app.command()(batch)
 app.command()(evaluate)
