@@ -2,40 +2,25 @@
 
 from functools import lru_cache
 from importlib import import_module
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from uhdseg import threads
-from uhdseg.errors import InputError
 from uhdseg.library.sampling import Pictures
 from uhdseg.library.sketches import Floats
+from uhdseg.pretrained import fastest_type, load_model, unloadable
 
 
 class WordScorer:
     def __init__(self, model: str, words: tuple[str, ...]) -> None:
-        try:
-            import torch
+        network = load_model("SiglipModel", model, purpose="Describing videos in words", extra="siglip")
+        import torch
 
-            transformers = import_module("transformers")
-        except ImportError:
-            raise InputError("Concept words need a model. Install it with: pip install 'uhdseg[siglip]'") from None
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        torch.set_num_threads(threads.budget())
-        # Three times as fast where the processor has it, and many times slower where it does not.
-        self._dtype = torch.bfloat16 if torch.cpu.get_capabilities().get("avx512_bf16") else torch.float32
+        self._dtype = fastest_type()
         try:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(model, trust_remote_code=False)
-            network, loading = transformers.SiglipModel.from_pretrained(
-                model, use_safetensors=True, output_loading_info=True
-            )
-            if loading["missing_keys"]:
-                raise ValueError("its weights are those of another kind of model")
+            tokenizer = import_module("transformers").AutoTokenizer.from_pretrained(model, trust_remote_code=False)
         except (OSError, ValueError, RuntimeError) as error:
-            remedy = "Check its files." if Path(model).is_dir() else "Check the name and the network, or give a folder."
-            raise InputError(f"Cannot load the SigLIP model {model}: {str(error).splitlines()[0]} {remedy}") from None
+            raise unloadable(model, error) from None
         length = network.config.text_config.max_position_embeddings
         prompts = [f"this is a photo of {word.lower()}." for word in words]
         tokens = tokenizer(prompts, padding="max_length", max_length=length, truncation=True, return_tensors="pt")

@@ -68,7 +68,7 @@ def follow(memory: Memory, before: Frame, now: Frame, votes: Votes, rivals: Sequ
         (was.from_frame() @ background @ window.to_frame())[:2].tolist(),
         [0, 0, memory.rough],
     )
-    return Sighting(window, canvas, cues, history, plate, (memory.first, memory.recent), shift)
+    return Sighting(now, window, canvas, cues, history, plate, (memory.first, memory.recent), shift)
 
 
 def _spread(votes: Votes, window: Window) -> Image:

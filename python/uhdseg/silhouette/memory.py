@@ -8,7 +8,7 @@ import numpy as np
 
 from uhdseg._native import dense
 from uhdseg.frames import Frame
-from uhdseg.silhouette.network import Fused, Network, fit_probe
+from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
 
 BLANK: Image = np.zeros((SIDE, SIDE, 4), np.float32)
@@ -27,10 +27,6 @@ class View:
     canvas: Image
     probe: Image
 
-    @classmethod
-    def of(cls, window: Window, canvas: Image, mask: Image, features: Image) -> View:
-        return cls(window, with_channel(canvas, mask), fit_probe(features, mask))
-
     @property
     def mask(self) -> Image:
         return self.canvas[..., 3]
@@ -40,6 +36,7 @@ class View:
 class Sighting:
     """A look at one window of a frame: its cues, and the memory's layers moved onto it."""
 
+    frame: Frame
     window: Window
     canvas: Image
     cues: Image
@@ -49,7 +46,7 @@ class Sighting:
     shift: tuple[float, float] = (0, 0)
 
     def fuse(self, network: Network) -> Fused:
-        return network.fuse(self.cues, np.stack([view.probe for view in self.views]))
+        return network.fuse(self.frame, self.window, self.cues, np.stack([view.probe for view in self.views]))
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,7 +71,8 @@ class Memory:
     @classmethod
     def start(cls, network: Network, frame: Frame, window: Window, mask: Image, rough: bool = False) -> Memory:
         canvas, mask = window.cut(frame), np.ascontiguousarray(mask)
-        view, colours = View.of(window, canvas, mask, network.describe(canvas)), dense.count_colours(canvas, mask)
+        view = View(window, with_channel(canvas, mask), network.probe(network.describe(frame, window), mask))
+        colours = dense.count_colours(canvas, mask)
         history, plate = dense.remember(canvas, mask, history_of(mask), BLANK)
         return cls(window, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough)
 
@@ -82,7 +80,7 @@ class Memory:
     def mask(self) -> Image:
         return self.history[..., 0]
 
-    def after(self, sighting: Sighting, fused: Fused) -> Memory:
+    def after(self, network: Network, sighting: Sighting, fused: Fused) -> Memory:
         """Take in a mask that was found."""
         window, canvas = sighting.window, sighting.canvas
         history, plate = dense.remember(canvas, fused.mask, sighting.history, sighting.plate)
@@ -101,7 +99,7 @@ class Memory:
         )
         if memory.upcoming_age < _FRAMES_BETWEEN_VIEWS or fused.quality < _VIEW_QUALITY:
             return memory
-        view = View.of(window, canvas, fused.mask, fused.features)
+        view = View(window, with_channel(canvas, fused.mask), network.probe(fused.features, fused.mask))
         return replace(memory, recent=self.upcoming, upcoming=view, upcoming_age=0)
 
 

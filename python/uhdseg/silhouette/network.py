@@ -12,13 +12,17 @@ import numpy as np
 import onnxruntime
 
 from uhdseg._native.dense import CHANNELS
-from uhdseg.silhouette.window import SIDE, Image
+from uhdseg.frames import Frame
+from uhdseg.label import Prompt
+from uhdseg.silhouette.window import SIDE, Image, Window
 
 WEIGHTS = Path(__file__).with_name("fusion.onnx")
 FEATURES = 48
 """The length of the appearance vector that the network gives each square of `FEATURE_STRIDE` pixels."""
 FEATURE_STRIDE = 4
+FEATURE_SIDE = SIDE // FEATURE_STRIDE
 RIDGE = 0.002
+_NO_ADVICE = np.zeros((2, FEATURE_SIDE**2), np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,17 +50,28 @@ class Network:
     def __init__(self, model: bytes) -> None:
         self._session = open_session(model)
 
-    def fuse(self, cues: Image, probes: Image) -> Fused:
-        """`probes` are those of the labelled view and of a recent one."""
-        logits, quality, features = self._session.run(None, {"cues": cues[None], "probes": probes[None]})
-        logits = np.where(cues[..., OUTSIDE] > 0, np.float32(-8), logits[0])
-        return Fused.of(logits, float(quality[0]), features[0])
+    def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image) -> Fused:
+        """The cues are of this window of the frame; `probes` are those of the labelled view and of a recent one."""
+        return self.run(cues, probes, _NO_ADVICE)
 
-    def describe(self, canvas: Image) -> Image:
-        """The appearance of a canvas, which depends on its colours alone."""
+    def run(self, cues: Image, probes: Image, advice: Image) -> Fused:
+        """`advice` is added to the probes' answers."""
+        inputs = {"cues": cues[None], "probes": probes[None], "advice": advice[None]}
+        logits, quality, features = self._session.run(None, inputs)
+        return Fused.of(np.where(cues[..., OUTSIDE] > 0, np.float32(-8), logits[0]), float(quality[0]), features[0])
+
+    def describe(self, frame: Frame, window: Window) -> Image:
+        """The appearance of a window, which depends on its colours alone."""
         cues = np.zeros((SIDE, SIDE, CHANNELS), np.float32)
-        cues[..., :3] = canvas[..., :3] * COLOUR_GAIN
-        return self.fuse(cues, np.zeros((2, FEATURES), np.float32)).features
+        cues[..., :3] = window.cut(frame)[..., :3] * np.array(COLOUR_GAIN, np.float32)
+        return self.fuse(frame, window, cues, np.zeros((2, FEATURES), np.float32)).features
+
+    def probe(self, features: Image, mask: Image) -> Image:
+        return fit_probe(features, mask, RIDGE)
+
+    def answer(self, frame: Frame, prompt: Prompt) -> tuple[Window, Image] | None:
+        """A prompt's window and logits at one go, where a model for that is at hand."""
+        return None
 
 
 # The channels that Python needs to know; rust/core/src/dense/cues.rs defines them all.
@@ -85,7 +100,7 @@ def probe_equations(features: Any, mask: Any) -> tuple[Any, Any]:
     return (features * (on + off)) @ features.mT, features @ (on - off).mT
 
 
-def fit_probe(features: Image, mask: Image) -> Image:
+def fit_probe(features: Image, mask: Image, ridge: float) -> Image:
     coarse = cv2.resize(mask, None, fx=1 / FEATURE_STRIDE, fy=1 / FEATURE_STRIDE, interpolation=cv2.INTER_AREA)
     gram, moments = probe_equations(features, coarse.reshape(1, -1))
-    return np.linalg.solve(gram + RIDGE * np.eye(FEATURES), moments)[:, 0].astype(np.float32)
+    return np.linalg.solve(gram + ridge * np.eye(len(gram)), moments)[:, 0].astype(np.float32)

@@ -25,10 +25,10 @@ _SIZE_BEHIND_ONE_CLICK = 0.2
 
 def resolve(network: Network, frame: Frame, prompt: Prompt, neighbours: Sequence[Frame]) -> tuple[Window, Image]:
     """The window and the logits of the object that a prompt points at. The points themselves are always obeyed."""
-    *_, (sighting, fused) = islice(
-        grow(network, frame, prompt, neighbours), _BOX_ROUNDS if prompt.box else _POINT_ROUNDS
-    )
-    window, logits = sighting.window, fused.logits
+    if not (answer := network.answer(frame, prompt)):
+        rounds = islice(grow(network, frame, prompt, neighbours), _BOX_ROUNDS if prompt.box else _POINT_ROUNDS)
+        *_, answer = ((sighting.window, fused.logits) for sighting, fused in rounds)
+    window, logits = answer
     if prompt.box:
         logits = np.minimum(logits, 16 * _box(prompt, window) - 8)
         if not (logits > 0).any():
@@ -74,7 +74,7 @@ def _sight(memory: Memory, frame: Frame, prompt: Prompt, neighbour: Frame, other
         (there.from_frame() @ np.linalg.pinv(background) @ window.to_frame())[:2].tolist(),
         [0, 1, 1],
     )
-    return Sighting(window, canvas, cues, history, plate, (memory.first, memory.first))
+    return Sighting(frame, window, canvas, cues, history, plate, (memory.first, memory.first))
 
 
 def _first_window(prompt: Prompt, frame: Frame) -> Window:

@@ -37,7 +37,7 @@ def inspect(memory: Memory, view: View, frame: Frame, window: Window) -> Sightin
         [1, 0, memory.rough],
     )
     history[..., 2:] = 0
-    return Sighting(window, canvas, cues, history, plate, (memory.first, memory.recent))
+    return Sighting(frame, window, canvas, cues, history, plate, (memory.first, memory.recent))
 
 
 def likely_places(memory: Memory, view: View, frame: Frame, count: int) -> list[Window]:

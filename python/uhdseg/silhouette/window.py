@@ -68,7 +68,7 @@ class Window(NamedTuple):
         left, top, width, height = cv2.boundingRect((mask > 0.35).view(np.uint8))
         if not width:
             return None
-        (x, y), across, down = self.corner, self.width / SIDE, self.height / SIDE
+        (x, y), across, down = self.corner, self.width / len(mask), self.height / len(mask)
         return Window.around(x + left * across, y + top * down, x + (left + width) * across, y + (top + height) * down)
 
     def box(self, shape: tuple[int, int]) -> Box:
@@ -99,7 +99,7 @@ class Window(NamedTuple):
 
     def take(self, image: Image, source: Window, side: int = SIDE) -> Image:
         """What a canvas on another window shows of this one."""
-        return _warp(image, source.from_frame() @ self.to_frame(side), side)
+        return _warp(image, source.from_frame(len(image)) @ self.to_frame(side), side)
 
     def draw(self, masks: Masks) -> Image:
         """The share of each canvas pixel that the masks cover."""

@@ -1,6 +1,6 @@
 """Chooses the engine for a run's settings."""
 
-from uhdseg.settings import Method, Settings
+from uhdseg.settings import Method, Quality, Settings
 from uhdseg.tracking.engine import Engine
 
 
@@ -10,7 +10,8 @@ def make_engine(settings: Settings) -> Engine:
         from uhdseg.tracking.keypoint_engine import KeypointEngine
 
         return KeypointEngine(settings)
+    from uhdseg.silhouette.advised import advised_network
     from uhdseg.silhouette.network import shipped_network
     from uhdseg.tracking.fusion_engine import FusionEngine
 
-    return FusionEngine(shipped_network())
+    return FusionEngine(advised_network(settings.models) if settings.quality == Quality.BEST else shipped_network())

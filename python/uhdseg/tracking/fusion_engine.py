@@ -22,6 +22,7 @@ from uhdseg.step import ObjectState, State, Step
 from uhdseg.tracking.engine import Snapshot
 from uhdseg.tracking.landmarks import Landmarks
 from uhdseg.tracking.records import flatten, rebuild
+from uhdseg.tracking.scenery import Scenery
 from uhdseg.tracking.target import Find, Seeker, Target
 from uhdseg.tracking.voting import Voters
 
@@ -66,7 +67,7 @@ class FusionEngine:
             masks = masks.over(field.trace(frame.shape, key))
         finds = {key: found for key, found in finds.items() if key in masks.ids}
 
-        self._remember(finds, outlines, started)
+        self._remember(finds, outlines, started, seeker.scenery)
         self._unseen = (self._unseen | label.absent) - self._targets.keys()
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
@@ -98,9 +99,12 @@ class FusionEngine:
         return masks, memories
 
     def _remember(
-        self, finds: Mapping[int, Find], outlines: Mapping[int, Field], started: Mapping[int, Memory]
+        self, finds: Mapping[int, Find], outlines: Mapping[int, Field], started: Mapping[int, Memory], scenery: Scenery
     ) -> None:
-        memories = {key: self._targets[key].memory.after(found.sighting, found.fused) for key, found in finds.items()}
+        memories = {
+            key: self._targets[key].memory.after(self._network, found.sighting, found.fused)
+            for key, found in finds.items()
+        }
         memories |= started
         self._voters.learn(memories, overrule=bool(started) or any(found.searched for found in finds.values()))
         targets = {
@@ -111,7 +115,7 @@ class FusionEngine:
             if landmarks is None or not memory.upcoming_age:
                 seen = Landmarks.of(*self._voters.of(key), memory.aim)
                 landmarks = landmarks.joined(seen) if landmarks else seen
-            targets[key] = Target(memory, landmarks, outlines.get(key, NO_FIELD))
+            targets[key] = Target(memory, landmarks, outlines.get(key, NO_FIELD), scenery)
         self._targets = dict(sorted(targets.items()))
 
     def snapshot(self) -> Snapshot:

@@ -46,7 +46,9 @@ def film(
     # Patches of sun and shade that the followed object moves through.
     dapples = rng.normal(0, rng.choice([0, 0.15, 0.35]), (2, 6, 9, 1)).astype(np.float32) * rng.normal(1, 0.15, 3)
     # Distance, dust and a change of light alter the whole of it.
-    dapples += rng.normal(0, rng.choice([0, 0.25]), (2, 1, 1, 1)) + rng.normal(0, rng.choice([0, 0.05]), (2, 1, 1, 3))
+    dapples += rng.normal(0, rng.choice([0.05, 0.3]), (2, 1, 1, 1)) + rng.normal(
+        0, rng.choice([0.01, 0.08]), (2, 1, 1, 3)
+    )
     smear = rng.choice([0, 0, 0, 3, 7])
     for scene, number in moments:
         rgb: Any

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uhdseg._native.dense import CHANNELS, SIDE
-from uhdseg.silhouette.network import FEATURE_STRIDE, FEATURES, MOVED_MASK, RIDGE, probe_equations
+from uhdseg.silhouette.network import FEATURE_SIDE, FEATURE_STRIDE, FEATURES, MOVED_MASK, RIDGE, probe_equations
 
 
 def layer(inputs: int, outputs: int, stride: int = 1, size: int = 3, padded: bool = True) -> nn.Sequential:
@@ -65,10 +65,10 @@ class Fusion(nn.Module):
         self.head = nn.Conv2d(16, 4, 3, padding=1)
         self.judge = nn.Sequential(nn.Linear(96 + 48 + 3, 64), nn.ReLU(), nn.Linear(64, 1))
 
-    def forward(self, cues: Tensor, probes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(self, cues: Tensor, probes: Tensor, advice: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """From `(batch, SIDE, SIDE, CHANNELS)` cues to logits, their expected J, and the appearance features."""
         fine, features = self.appearance(cues[..., :3].permute(0, 3, 1, 2))
-        logits, quality = self._fuse(cues, fine, probes @ features)
+        logits, quality = self._fuse(cues, fine, probes @ features + advice)
         return logits, quality.sigmoid(), features
 
     def rehearse(self, cues: Tensor, views: Tensor) -> tuple[Tensor, Tensor, Tensor]:
@@ -86,7 +86,7 @@ class Fusion(nn.Module):
         return *self._fuse(cues, fine[:batch], answers), answers
 
     def _fuse(self, cues: Tensor, fine: Tensor, answers: Tensor) -> tuple[Tensor, Tensor]:
-        answers = answers.reshape(-1, 2, SIDE // FEATURE_STRIDE, SIDE // FEATURE_STRIDE)
+        answers = answers.reshape(-1, 2, FEATURE_SIDE, FEATURE_SIDE)
         half = self.stem(cues.permute(0, 3, 1, 2))
         quarter = self.quarter(self.to_quarter(half) + self.from_appearance(fine) + self.from_probes(answers))
         eighth = self.eighth(quarter)
@@ -107,7 +107,14 @@ class Fusion(nn.Module):
         return logits, self.judge(judged)[:, 0].float()
 
     def export(self) -> bytes:
-        return to_onnx(self, {"cues": torch.zeros(1, SIDE, SIDE, CHANNELS), "probes": torch.zeros(1, 2, FEATURES)})
+        return to_onnx(
+            self,
+            {
+                "cues": torch.zeros(1, SIDE, SIDE, CHANNELS),
+                "probes": torch.zeros(1, 2, FEATURES),
+                "advice": torch.zeros(1, 2, FEATURE_SIDE**2),
+            },
+        )
 
 
 def to_onnx(model: nn.Module, inputs: dict[str, Tensor], free_axes: dict[str, dict[int, str]] | None = None) -> bytes:

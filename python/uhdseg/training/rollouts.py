@@ -98,7 +98,7 @@ class Rollouts:
                     example = self._try(follow(memory, before, shot.frame, voters.votes(object_id), rivals), truth)
                     yield example
                     yield from self._detours(memory, before, shots[number:], object_id)
-                    memories[object_id] = memory.after(example.sighting, example.fused)
+                    memories[object_id] = memory.after(self.network, example.sighting, example.fused)
                     misses[object_id] = misses[object_id] + 1 if example.overlap < 0.25 else 0
                     if misses[object_id] > 4 or np.count_nonzero(example.fused.mask > 0.5) < 20:
                         seen.remove(object_id)
@@ -115,7 +115,7 @@ class Rollouts:
         example = self._near(memory, frame, truth)
         yield example
         if example.overlap > 0.5:
-            return memory.after(example.sighting, example.fused)
+            return memory.after(self.network, example.sighting, example.fused)
         known = self._from_truth(frame, truth)
         return replace(
             memory, window=known.window, history=known.history, plate=known.plate, aim=known.aim, velocity=(0, 0)
@@ -126,15 +126,16 @@ class Rollouts:
         frame, truth = ahead[0].frame, ahead[0].truth.only(object_id)
         chance, nothing = self._rng.random(), Masks.empty(frame.shape)
         view = (memory.first, memory.recent)[self._rng.integers(2)]
-        if chance < 0.05 and truth.area:
+        if chance < 0.07 and truth.area:
             yield self._near(memory, frame, truth)
-        elif chance < 0.08:
+        elif chance < 0.095:
             place = likely_places(memory, view, frame, 2)[self._rng.integers(2)]
             yield self._try(inspect(memory, view, frame, place), truth)
-        elif chance < 0.125 and self._elsewhere:
+        elif chance < 0.13 and self._elsewhere:
             place = likely_places(memory, view, self._elsewhere, 1)[0]
             yield self._try(inspect(memory, view, self._elsewhere, place), nothing)
-        elif chance < 0.14 and self._elsewhere:
+        elif chance < 0.133 and self._elsewhere:
+            # Rare, since most cuts never reach the network, and it must not take fast motion for one.
             yield self._try(follow(memory, before, self._elsewhere, NO_VOTES), nothing)
         elif chance < 0.24:
             # Blur and fast motion silence the keypoints and spoil the flow just as a cut does.

@@ -1,0 +1,24 @@
+"""The colours of a whole frame, by which a cut is told from a fast pan."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from uhdseg.frames import Frame
+
+Scenery = NDArray[np.float32]
+
+_LENGTH = 100
+
+
+def scenery_of(frame: Frame) -> Scenery:
+    level = max(1, (max(frame.shape) // _LENGTH).bit_length() - 1)
+    luma = frame.luma(level)
+    planes = [luma, *(plane[: len(luma), : luma.shape[1]] for plane in frame.chroma(level))]
+    counts = np.asarray(cv2.calcHist(planes, [0, 1, 2], None, [8, 32, 32], [0, 256, 64, 192, 64, 192]), np.float32)
+    return counts.ravel() / np.float32(max(1, counts.sum()))
+
+
+def strangeness(one: Scenery, other: Scenery) -> float:
+    """From 0 to 1. Neighbouring frames stay below 0.3 even in a fast pan, and different scenes are mostly above 0.6."""
+    return float(np.abs(one - other).sum()) / 2
