@@ -143,6 +143,16 @@ def test_the_reel_gives_exact_frames_from_bounded_memory(monkeypatch, make_clip)
         assert len(cached._kept) <= cached.capacity < 40
 
 
+def test_the_reel_passes_a_damaged_frame(monkeypatch, clip):
+    with open_video(clip.path) as video:
+        true, reach = video.frame(4).luma().tobytes(), video._reach
+        monkeypatch.setattr(video, "_reach", lambda decoder, number: None if number == 2 else reach(decoder, number))
+        with reel.Reel(video) as cached:
+            with pytest.raises(InputError, match="frame 2"):
+                cached.frame(2)
+            assert cached.frame(4).luma().tobytes() == true
+
+
 @pytest.mark.parametrize(("most", "nearest"), [(16, 7), (3, 6)])
 def test_a_long_video_gets_previews_of_key_frames_only(monkeypatch, clip, most, nearest):
     monkeypatch.setattr(pictures, "_MOST_PREVIEWS", most)

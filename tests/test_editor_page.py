@@ -166,7 +166,11 @@ def test_pause_cancel_and_the_next_frame_to_check(person, session, engine, clip)
 
 def test_zoom_shows_exact_pixels_and_play_shows_the_cut_out(person, session, clip):
     page, (x, y) = person.page, centre(clip, 7)
-    person.press("Shift+ArrowRight", "ArrowLeft", "ArrowLeft", "ArrowLeft")
+    ruler = page.locator("#ruler")
+    along = {"x": ruler.bounding_box()["width"] * 10.5 / 16, "y": 10}
+    ruler.drag_to(ruler, source_position={"x": 20, "y": 10}, target_position=along)
+    person.sees(10)
+    person.press("ArrowRight", *["ArrowLeft"] * 4)
     person.sees(7)
     page.mouse.move(*person.place((x, y)))
     with page.expect_response(lambda response: "box=" in response.url):

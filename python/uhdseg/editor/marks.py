@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -79,6 +80,15 @@ def label_for(mark: Mark, object_id: int, project: Project) -> Label:
     if not patch.area:
         raise InputError("No edge was found around that spot. Use the brush or the eraser there.")
     return exact(patch.over(shown) if include else _without(shown, patch))
+
+
+def rehearse(project: Project) -> None:
+    """Answer a click in the background, since an engine's first answer is its slowest. Faults show at a real one."""
+    video, settings = project.video, project.manifest.settings
+    label = Label(prompts={1: Prompt(points=((video.shape[1] // 2, video.shape[0] // 2),))})
+    background = ThreadPoolExecutor(1, "uhdseg-rehearsal")
+    background.submit(lambda: make_engine(settings).label(video.frame(project.manifest.frames[0]), label))
+    background.shutdown(wait=False)
 
 
 def _around(points: tuple[Point, ...], margin: int = 0) -> Box:

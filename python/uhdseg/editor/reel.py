@@ -11,9 +11,9 @@ from threading import Lock
 
 from uhdseg.frames import Frame
 from uhdseg.tracking.engine import NEIGHBOURS
-from uhdseg.video import Video
+from uhdseg.video import DamagedVideoError, Video
 
-_MEMORY_BYTES = 400 << 20
+_MEMORY_BYTES = 300 << 20
 # A 4:2:0 frame with its reduced copies.
 _BYTES_PER_PIXEL = 2
 _FEWEST_FRAMES, _MOST_FRAMES = 2 * NEIGHBOURS + 2, 64
@@ -87,8 +87,14 @@ class Reel(Video):
             while frame is None:
                 # After a failure the reader is spent, and the next call must open another.
                 at, self._next = self._next, len(self)
-                decoded = self._keep(at, next(self._reader))
-                frame, self._next = decoded if at == number else None, at + 1
+                try:
+                    decoded = self._keep(at, next(self._reader))
+                    frame = decoded if at == number else None
+                except DamagedVideoError:
+                    if at == number:
+                        raise
+                    self._reader = self.source.read(at + 1, len(self))
+                self._next = at + 1
             return frame
 
     def _recall(self, number: int) -> Frame | None:

@@ -13,7 +13,7 @@ from typing import Self
 
 from uhdseg.editor.history import History, Moment
 from uhdseg.editor.jobs import Job, Status, StoppedError
-from uhdseg.editor.marks import Mark, label_for
+from uhdseg.editor.marks import Mark, label_for, rehearse
 from uhdseg.editor.pictures import Previews
 from uhdseg.editor.reel import Reel
 from uhdseg.errors import InputError
@@ -37,6 +37,7 @@ class Session:
         self.job: Job | None = None
         self._turn = Lock()
         self.note_activity()
+        rehearse(self.project)
         self.previews = Previews(self.reel.source, self.project.manifest.frames, self._is_idle)
 
     def __enter__(self) -> Self:
@@ -63,17 +64,17 @@ class Session:
             raise InputError(f"There is no frame {number}. Choose one from {frames[0]} to {frames[-1]}.")
 
     def add_object(self) -> int:
-        with self._editing(naming=True):
+        with self._editing():
             object_id = self.project.add_object()
             self.history.record(Moment(object_id, None, {}, {}))
         return object_id
 
     def rename(self, object_id: int, name: str) -> None:
-        with self._editing(naming=True), self._undoable(object_id, []):
+        with self._editing(), self._undoable(object_id, []):
             self.project.rename(object_id, name.strip())
 
     def remove_object(self, object_id: int) -> None:
-        with self._editing(naming=True):
+        with self._editing():
             frames = [frame for frame, label in self.project.labels.items() if object_id in mentioned(label)]
             with self._undoable(object_id, frames):
                 self.project.remove_object(object_id)
@@ -91,7 +92,7 @@ class Session:
             self.project.remove_label(frame, object_id)
 
     def travel(self, *, back: bool) -> Moment:
-        with self._editing(naming=True):
+        with self._editing():
             return self.history.travel(back=back)
 
     def track(self, directions: Sequence[Direction]) -> None:
@@ -150,14 +151,15 @@ class Session:
         return not (self.is_working or self._turn.locked()) and monotonic() - self._active > _QUIET_SECONDS
 
     @contextmanager
-    def _editing(self, *, naming: bool = False) -> Iterator[None]:
-        """A change pauses tracking. One that may touch only names leaves a finished result finished."""
+    def _editing(self) -> Iterator[None]:
+        """A change pauses tracking. One to the objects updates the tables, so that a finished result stays finished."""
         with self._turn:
             if self.job and self.job.running and self.job.status.kind == "export":
                 raise InputError("An export is running. Wait for it, or cancel it.")
             self.stop()
+            names = self.project.names
             yield
-            if naming:
+            if self.project.names != names:
                 self.project.result()
             self.note_activity()
 

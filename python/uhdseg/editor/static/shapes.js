@@ -1,9 +1,28 @@
-// Turns a frame's runs into paths that follow the pixels exactly, at any zoom.
+// Turns a frame's runs into paths that follow the pixels exactly.
 
+const SMALLEST_SIDE = 2;
 const cache = new WeakMap();
 
-/** A map from each object's id to its outline, which also serves to fill it. */
-export function shapesOf(view) {
+/** Each object's id and outline on the stage. Corners too close to tell apart are skipped, which draws far faster. */
+export function shapesOf(view, { a: across, d: down, e: left, f: top }) {
+  const gap = down < 1 ? SMALLEST_SIDE / down : 0;
+  return [...loopsOf(view)].map(([id, loops]) => {
+    const path = new Path2D();
+    for (const loop of loops) {
+      let last = loop[0];
+      path.moveTo(left + last[0] * across, top + last[1] * down);
+      for (const corner of loop) {
+        if (Math.abs(corner[0] - last[0]) + Math.abs(corner[1] - last[1]) <= gap && loop.length > 4) continue;
+        path.lineTo(left + corner[0] * across, top + corner[1] * down);
+        last = corner;
+      }
+      path.closePath();
+    }
+    return [id, path];
+  });
+}
+
+function loopsOf(view) {
   if (!cache.has(view)) {
     const rows = new Map();
     for (let at = 0; at < view.runs.length; at += 4) {
@@ -29,20 +48,17 @@ function outline(rows) {
     sides.push(...below);
     above = below;
   }
-  const path = new Path2D();
+  const loops = [];
   for (const first of sides) {
     if (first.drawn) continue;
-    path.moveTo(first.x, first.y);
+    const loop = [];
     for (let [side, entry] = [first, "top"]; !side.drawn; ) {
       side.drawn = true;
       const [next, y] = entry === "top" ? [side.bottom, side.y + 1] : [side.top, side.y];
-      if (next[0].x !== side.x) {
-        path.lineTo(side.x, y);
-        path.lineTo(next[0].x, y);
-      }
+      if (next[0].x !== side.x) loop.push([side.x, y], [next[0].x, y]);
       [side, entry] = next;
     }
-    path.closePath();
+    loops.push(loop);
   }
-  return path;
+  return loops;
 }

@@ -14,11 +14,7 @@ function draw() {
   if (!picture) return;
   const view = model.view?.frame === picture.frame ? model.view : null;
   const matrix = toStage();
-  const shapes = [...(view ? shapesOf(view) : [])].map(([id, outline]) => {
-    const path = new Path2D();
-    path.addPath(outline, matrix);
-    return [id, path];
-  });
+  const shapes = view ? shapesOf(view, matrix) : [];
 
   context.save();
   if (mode === "cutout") {
@@ -65,7 +61,7 @@ function drawMask(context, id, path) {
   context.globalAlpha = 0.38;
   context.fill(path, "evenodd");
   context.globalAlpha = 1;
-  context.lineWidth = 1.25 * devicePixelRatio;
+  context.lineWidth = devicePixelRatio;
   context.lineJoin = "bevel";
   context.stroke(path);
 }

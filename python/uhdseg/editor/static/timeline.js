@@ -121,9 +121,10 @@ function drawLane(canvas, id, own) {
   context.stroke();
   context.restore();
 
-  context.fillStyle = colour("doubt");
+  context.strokeStyle = colour("doubt");
+  context.lineWidth = 1.5;
   for (const { first, last } of model.timeline.checks.filter((check) => check.object === id)) {
-    context.fillRect(xOf(first - 0.5), 2, Math.max(3, xOf(last + 1) - xOf(first)), 3);
+    context.strokeRect(xOf(first - 0.5), 2.75, Math.max(1.5, xOf(last + 1) - xOf(first)), 24.5);
   }
   context.fillStyle = colour("accent");
   context.fillRect(xOf(model.frame) - 1, 0, 2, 30);
