@@ -106,6 +106,14 @@ def in_the_page(video, point, folder):
             while (!(await json("state")).previewsMade) await sleep(300);
         }""")
         jumps({"preview": "Jump, to the preview", "exact": "Jump, to the exact frame"}, 1)
+        person.press("Home")
+        person.click(point)
+        page.keyboard.press("t")
+        page.get_by_role("button", name="Pause").wait_for()
+        page.keyboard.press("Home")
+        person.sees(0)
+        for _ in range(REPEATS):
+            measure({"exact": "Step while tracking"}, "keydown", page.keyboard.press, "ArrowRight")
     return times, early, max(memory)
 
 
@@ -133,7 +141,7 @@ def main():
     print("| Action | Median ms | Slowest ms | Target ms |\n| --- | ---: | ---: | ---: |")
     for name, values in times.items():
         print(f"| {name} | {median(values):.0f} | {max(values):.0f} | {targets.get(name.split()[0], '')} |")
-    print(f"\nThe server held {early:.0f} MB after the first jumps, and {late:.0f} MB after reading every frame.")
+    print(f"\nThe server held {early:.0f} MB after the first jumps, and {late:.0f} MB at most, with tracking.")
 
 
 if __name__ == "__main__":

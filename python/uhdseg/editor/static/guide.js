@@ -32,6 +32,9 @@ function advice() {
   if (check?.reason === "lost") {
     return [CHECK, `${object.name} is lost here.`, "Click it if you can see it, or press Not visible here.", "doubt"];
   }
+  if (model.timeline.lanes[object.id]?.states[model.frame - model.state.first] === "x") {
+    return [CHECK, `${object.name} is out of sight.`, "If it has come back, click it."];
+  }
   if (check) return [CHECK, "This mask may be wrong.", "Click to add, right-click to remove, or draw a new box.", "doubt"];
   if (checks.length) return [CHECK, `Tracked, with ${count(checks.length, "place")} to check.`, "Press N to go to the next."];
   return [EXPORT, "Every frame is tracked.", "Play it through. Fix any frame that looks wrong, or export."];
