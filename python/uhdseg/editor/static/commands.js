@@ -9,6 +9,8 @@ import { cancel, change, mark, pause, track, travel } from "./work.js";
 const choice = (key, value) => ({ run: () => update({ [key]: value }), pressed: () => model[key] === value });
 const step = (frames) => () => seek(model.frame + frames);
 const canTrack = () => labelled() && !running() && !model.state.complete;
+const canUndo = () => model.state.canUndo || model.edits;
+const hasChecks = () => model.timeline.checks.length;
 const isLabelled = () => model.view?.labelled.includes(model.object);
 const hasMask = () => model.view?.runs.some((id, at) => at % 4 === 3 && id === model.object);
 
@@ -46,7 +48,7 @@ const GROUPS = {
     opposite: { key: "Right-click", title: "Exclude or erase, with any tool" },
     add: { key: "A", title: "Add an object", run: addObject },
     choose: { key: "1 to 9", title: "Choose an object" },
-    undo: { key: "Ctrl+Z", title: "Undo", run: () => travel("undo"), enabled: () => model.state.canUndo || model.edits },
+    undo: { key: "Ctrl+Z", title: "Undo", run: () => travel("undo"), enabled: canUndo },
     redo: { key: "Ctrl+Shift+Z", title: "Redo", run: () => travel("redo"), enabled: () => model.state.canRedo },
   },
   "Track and check": {
@@ -59,7 +61,7 @@ const GROUPS = {
     forward: { key: "F", title: "Track forward only", run: () => track([1]), enabled: canTrack },
     backward: { key: "Shift+F", title: "Track backward only", run: () => track([-1]), enabled: canTrack },
     cancel: { key: "Escape", title: "Stop tracking and go back", run: cancel, enabled: running },
-    check: { key: "N", title: "Next frame worth checking", run: nextCheck, enabled: () => model.timeline.checks.length },
+    check: { key: "N", title: "Next frame worth checking", run: nextCheck, enabled: hasChecks },
     confirm: {
       key: "Y",
       title: "Keep this mask as a label",

@@ -6,7 +6,15 @@ import { change } from "./work.js";
 
 const form = element("export-form");
 const fields = form.elements;
-const TITLES = { cutout: "Cut-out", coco: "COCO", cvat: "CVAT", labelme: "labelme", yolo: "YOLO", mot: "MOT", mots: "MOTS" };
+const TITLES = {
+  cutout: "Cut-out",
+  coco: "COCO",
+  cvat: "CVAT",
+  labelme: "labelme",
+  yolo: "YOLO",
+  mot: "MOT",
+  mots: "MOTS",
+};
 const FIRST = ["matte", "cutout", "overlay"];
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const format = () => model.clip.formats[fields.format.value];
@@ -46,7 +54,8 @@ async function download() {
 
 function note(job) {
   if (job?.state === "running") {
-    return job.total ? `${job.frame === null ? "Exporting" : "Tracking"} frame ${job.done} of ${job.total}…` : "Starting…";
+    const verb = job.frame === null ? "Exporting" : "Tracking";
+    return job.total ? `${verb} frame ${job.done} of ${job.total}…` : "Starting…";
   }
   if (job?.path) return [`Saved as ${job.path}`, ...job.remarks].join("\n");
   if (job?.state === "stopped") return "The export was cancelled.";

@@ -35,8 +35,9 @@ function advice() {
   if (model.timeline.lanes[object.id]?.states[model.frame - model.state.first] === "x") {
     return [CHECK, `${object.name} is out of sight.`, "If it has come back, click it."];
   }
-  if (check) return [CHECK, "This mask may be wrong.", "Click to add, right-click to remove, or draw a new box.", "doubt"];
-  if (checks.length) return [CHECK, `Tracked, with ${count(checks.length, "place")} to check.`, "Press N to go to the next."];
+  if (check) return [CHECK, "This mask may be wrong.", "Click to add, right-click to remove, or draw a box.", "doubt"];
+  const places = count(checks.length, "place");
+  if (checks.length) return [CHECK, `Tracked, with ${places} to check.`, "Press N to go to the next."];
   return [EXPORT, "Every frame is tracked.", "Play it through. Fix any frame that looks wrong, or export."];
 }
 
@@ -60,7 +61,8 @@ function drawGuide() {
   button("cancel").hidden = !job;
   button("forward").hidden = button("backward").hidden = Boolean(job);
   element("check-count").textContent = `Next to check${checks.length ? ` (${checks.length})` : ""}`;
-  for (const [name, own] of [["track", TRACK], ["export", EXPORT]]) button(name).classList.toggle("primary", step === own);
+  button("track").classList.toggle("primary", step === TRACK);
+  button("export").classList.toggle("primary", step === EXPORT);
 }
 
 function drawReadouts() {

@@ -29,8 +29,14 @@ async function start() {
   // Only the place in the video is the tab's own. All work is in the result folder.
   seek(Number(sessionStorage.getItem(clip.folder) ?? model.state.first));
   addEventListener("pagehide", () => sessionStorage.setItem(clip.folder, model.frame));
-  const parts = [startFrames, startWork, startStage, startPointer, startTimeline, startCommands, startGuide, startExporting];
-  for (const part of parts) part();
+  startFrames();
+  startWork();
+  startStage();
+  startPointer();
+  startTimeline();
+  startCommands();
+  startGuide();
+  startExporting();
   if (model.state.damage) update({ error: model.state.damage });
   addEventListener("focus", refresh);
 }
