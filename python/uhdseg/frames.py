@@ -54,6 +54,10 @@ class Frame:
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
+    def level_for(self, length: int) -> int:
+        """The smallest halving whose longer side is `length` or more, but at least the first."""
+        return max(1, (max(self.shape) // length).bit_length() - 1)
+
     def luma(self, level: int = 0) -> Plane:
         """Brightness, with each pixel the mean of a square of `2 ** level` full-size ones."""
         return self._reduced(0, level)

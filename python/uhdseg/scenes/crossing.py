@@ -1,4 +1,4 @@
-"""Two look-alikes that pass each other, for checking that they keep their identities."""
+"""Two look-alikes that pass each other, the hardest case for keeping identities."""
 
 import numpy as np
 
@@ -9,15 +9,19 @@ from uhdseg.scenes.scene import Scene, Shape, Solid, look, placed
 
 
 def crossing(materials: Materials, seed: int, frames: int) -> Scene:
-    """Object 1 moves right, in front; object 2 has the same build and paint, and moves left."""
+    """Objects 1 and 2 have one build and one paint. Either may be in front, and either may stand still."""
     rng, times = np.random.default_rng(seed), np.arange(frames, dtype=float)
     paints, way = random_paints(rng, materials, [random_colour(rng)]), np.linspace(-1.3, 1.3, frames)
     solids = [
         Solid(turn(X, np.pi / 2), (50, 50, 1), Shape.CARD, materials.paint(rng, random_colour(rng), 15, 0.4)),
         Solid(move(z=5), (50, 20, 1), Shape.CARD, materials.paint(rng, None, 0, 0.2)),
     ]
-    for object_id, route in ((1, move(way, 0, -0.4)), (2, move(-way, 0, 0.4) @ turn(Y, np.pi))):
+    pace, side = rng.choice([0, 1, 1, 1, 2]), rng.choice([-0.4, 0.4])
+    routes = move(pace * way, 0, -side), move((pace - 2) * way, 0, side) @ turn(Y, np.pi)
+    for object_id, route in enumerate(routes, 1):
         figure = Figure(np.random.default_rng(seed), materials, times + 11 * object_id, paints)
         solids += placed(figure.build(), route, object_id)
-    camera = look(np.tile([0, 1.4, -6], (frames, 1)), np.array([0, 0.5, 0]))
+    camera = look(
+        np.tile([0, rng.uniform(0.7, 3), -6], (frames, 1)), np.outer(way, [pace - 1, 0, 0]) + np.array([0, 0.5, 0])
+    )
     return Scene(materials, solids, camera, 2.2, np.array([0.4, 1, -0.6]))

@@ -99,15 +99,15 @@ def _figures(
     paints, seed = random_paints(rng, materials, colours), rng.integers(1 << 62)
     solids = placed(Figure(np.random.default_rng(seed), materials, times, paints).build(), route, 1)
     for object_id in range(2, 2 + rng.choice([0, 1, 2, 4], p=[0.35, 0.3, 0.2, 0.15])):
-        if rng.random() < 0.3:
+        if rng.random() < (0.45 if object_id == 2 else 0.2):
             other = Figure(np.random.default_rng(seed), materials, times + rng.uniform(5, 50), paints)
         else:
             other = Figure(rng, materials, times, random_paints(rng, materials, colours))
         # It passes the hero at some moment, in front or behind.
         meeting, heading = rng.integers(len(times)), rng.choice([0, np.pi]) + rng.normal(0, 0.4)
         x, _, z = route[meeting, :3, 3]
-        start = move(x + rng.normal(0, 0.7), 0, z + rng.choice([-1, 1, 1, 1]) * rng.uniform(0.6, 1.8))
-        walk = move(rng.choice([0, speed, 0.03, 0.06]) * (times - times[meeting]))
+        start = move(x + rng.normal(0, 0.4), 0, z + rng.choice([-1, 1, 1]) * rng.uniform(0.5, rng.choice([0.7, 1.8])))
+        walk = move(rng.choice([0, speed, 0.03, 0.06, 0.09]) * (times - times[meeting]))
         solids += placed(
             other.build(), start @ turn(Y, heading) @ walk @ stretch(*[rng.uniform(0.7, 1.1)] * 3), object_id
         )

@@ -8,6 +8,7 @@ import numpy as np
 
 from uhdseg._native import dense
 from uhdseg.frames import Frame
+from uhdseg.silhouette.habit import Habit
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
 
@@ -67,6 +68,7 @@ class Memory:
     recent_colours: Image
     rough: bool
     """Whether `first` came from a prompt."""
+    habit: Habit
 
     @classmethod
     def start(cls, network: Network, frame: Frame, window: Window, mask: Image, rough: bool = False) -> Memory:
@@ -74,7 +76,7 @@ class Memory:
         view = View(window, with_channel(canvas, mask), network.probe(network.describe(frame, window), mask))
         colours = dense.count_colours(canvas, mask)
         history, plate = dense.remember(canvas, mask, history_of(mask), BLANK)
-        return cls(window, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough)
+        return cls(window, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough, Habit())
 
     @property
     def mask(self) -> Image:
@@ -94,10 +96,12 @@ class Memory:
             plate=plate,
             aim=aim._replace(width=max(aim.width, width), height=max(aim.height, height)),
             velocity=sighting.shift,
+            habit=self.habit.after(window, fused.mask, history),
             upcoming_age=self.upcoming_age + 1,
             recent_colours=self.recent_colours + _COLOUR_RATE * (colours - self.recent_colours),
         )
-        if memory.upcoming_age < _FRAMES_BETWEEN_VIEWS or fused.quality < _VIEW_QUALITY:
+        half_hidden = fused.mask.sum() * window.step**2 < 0.5 * self.habit.area
+        if memory.upcoming_age < _FRAMES_BETWEEN_VIEWS or fused.quality < _VIEW_QUALITY or half_hidden:
             return memory
         view = View(window, with_channel(canvas, fused.mask), network.probe(fused.features, fused.mask))
         return replace(memory, recent=self.upcoming, upcoming=view, upcoming_age=0)

@@ -38,6 +38,9 @@ class Fused:
     def of(cls, logits: Image, quality: float, features: Image) -> Fused:
         return cls(logits, 0.5 + 0.5 * np.tanh(0.5 * logits), quality, features)
 
+    def with_logits(self, logits: Image) -> Fused:
+        return self if logits is self.logits else Fused.of(logits, self.quality, self.features)
+
 
 def open_session(model: bytes) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()

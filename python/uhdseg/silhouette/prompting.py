@@ -31,8 +31,6 @@ def resolve(network: Network, frame: Frame, prompt: Prompt, neighbours: Sequence
     window, logits = answer
     if prompt.box:
         logits = np.minimum(logits, 16 * _box(prompt, window) - 8)
-        if not (logits > 0).any():
-            logits = 16 * _first_guess(prompt, window) - 4
     on, off = (cv2.blur(_dots(points, window, 2), (3, 3)) for points in (prompt.points, prompt.background_points))
     logits = np.maximum(logits, np.where(on, 16 * on - 8, logits))
     return window, np.minimum(logits, np.where(off > on, 8 - 16 * off, logits))

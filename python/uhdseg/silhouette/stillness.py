@@ -25,7 +25,7 @@ class Stillness:
 
     @classmethod
     def start(cls, frame: Frame) -> Stillness:
-        level = max(1, (max(frame.shape) // _LENGTH).bit_length() - 1)
+        level = frame.level_for(_LENGTH)
         reference = np.ascontiguousarray(frame.luma(level))
         return cls(reference, np.ones_like(reference), level)
 

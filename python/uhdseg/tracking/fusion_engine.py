@@ -10,15 +10,17 @@ import numpy as np
 
 from uhdseg import threads
 from uhdseg.frames import Frame
-from uhdseg.label import Label
+from uhdseg.geometry import Box
+from uhdseg.label import Label, Prompt
 from uhdseg.masks import Masks
 from uhdseg.silhouette.edges import NO_FIELD, Field, shipped_sharpener
 from uhdseg.silhouette.memory import Memory
-from uhdseg.silhouette.network import Fused, Network
+from uhdseg.silhouette.network import Network
 from uhdseg.silhouette.prompting import resolve
 from uhdseg.silhouette.stillness import Stillness
 from uhdseg.silhouette.window import Window
 from uhdseg.step import ObjectState, State, Step
+from uhdseg.tracking.backdrop import Backdrop
 from uhdseg.tracking.engine import Snapshot
 from uhdseg.tracking.landmarks import Landmarks
 from uhdseg.tracking.records import flatten, rebuild
@@ -35,7 +37,7 @@ class FusionEngine:
         self._network, self._sharpener, self._voters = network, shipped_sharpener(), Voters()
         self._targets: dict[int, Target] = {}
         self._unseen: set[int] = set()
-        """Objects that have only been called absent."""
+        """Objects that were labelled, but never with a pixel of their own."""
         self._before: Frame | None = None
         self._stillness: Stillness
         self._map = ThreadPoolExecutor(threads.for_stage()).map if threads.for_stage() > 1 else map
@@ -67,8 +69,8 @@ class FusionEngine:
             masks = masks.over(field.trace(frame.shape, key))
         finds = {key: found for key, found in finds.items() if key in masks.ids}
 
-        self._remember(finds, outlines, started, seeker.scenery)
-        self._unseen = (self._unseen | label.absent) - self._targets.keys()
+        self._remember(frame, finds, outlines, started, seeker.scenery)
+        self._unseen = (self._unseen | label.absent | label.prompts.keys()) - self._targets.keys()
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
         states |= {key: ObjectState(State.LABELLED, 1.0) for key in given.ids}
@@ -82,9 +84,7 @@ class FusionEngine:
         """The masks that a label stands for, and a new memory of each."""
         masks = exact = label.masks or Masks.empty(frame.shape)
         for key in sorted(label.prompts.keys() - set(exact.ids), reverse=True):
-            outline = self._sharpener.refine(
-                frame, *resolve(self._network, frame, label.prompts[key], neighbours)
-            ).trace(frame.shape, key)
+            outline = self._prompted(frame, key, label.prompts[key], neighbours)
             # The smaller of two prompted objects is more likely in front than a part of the larger.
             smaller = [
                 other for other, region in masks.regions.items() if other in exact.ids or region.area < outline.area
@@ -98,8 +98,22 @@ class FusionEngine:
             )
         return masks, memories
 
+    def _prompted(self, frame: Frame, key: int, prompt: Prompt, neighbours: Sequence[Frame]) -> Masks:
+        field = self._sharpener.refine(frame, *resolve(self._network, frame, prompt, neighbours))
+        if (found := field.trace(frame.shape, key)).area:
+            return found
+        # Where nothing stands out, the prompt itself is the best guess.
+        x, y = map(round, prompt.points[0]) if prompt.points else (0, 0)
+        box = prompt.box or Box(x, y, x, y)
+        return Masks.from_crop(np.full((box.height, box.width), key, np.uint8), box.left, box.top, frame.shape)
+
     def _remember(
-        self, finds: Mapping[int, Find], outlines: Mapping[int, Field], started: Mapping[int, Memory], scenery: Scenery
+        self,
+        frame: Frame,
+        finds: Mapping[int, Find],
+        outlines: Mapping[int, Field],
+        started: Mapping[int, Memory],
+        scenery: Scenery,
     ) -> None:
         memories = {
             key: self._targets[key].memory.after(self._network, found.sighting, found.fused)
@@ -111,11 +125,15 @@ class FusionEngine:
             key: replace(target, outline=NO_FIELD, missing=target.missing + 1) for key, target in self._targets.items()
         }
         for key, memory in memories.items():
-            landmarks = None if key in started else targets[key].landmarks
-            if landmarks is None or not memory.upcoming_age:
-                seen = Landmarks.of(*self._voters.of(key), memory.aim)
-                landmarks = landmarks.joined(seen) if landmarks else seen
-            targets[key] = Target(memory, landmarks, outlines.get(key, NO_FIELD), scenery)
+            seen, outline = Landmarks.of(*self._voters.of(key), memory.aim), outlines.get(key, NO_FIELD)
+            if key in started:
+                targets[key] = Target(memory, seen, Backdrop.of(frame, memory.aim), outline, scenery)
+                continue
+            targets[key] = target = replace(targets[key], memory=memory, outline=outline, scenery=scenery, missing=0)
+            if not memory.upcoming_age:
+                targets[key] = replace(
+                    target, landmarks=target.landmarks.joined(seen), backdrop=Backdrop.of(frame, memory.aim)
+                )
         self._targets = dict(sorted(targets.items()))
 
     def snapshot(self) -> Snapshot:
@@ -144,7 +162,7 @@ def _settle(finds: dict[int, Find], started: Mapping[int, Memory]) -> dict[int, 
         for rival, (place, claim) in claims.items():
             if rival != key and window.touches(place):
                 logits = np.minimum(logits, found.fused.logits - window.take(claim, place) / found.quality)
-        kept = replace(found, fused=Fused.of(logits, found.fused.quality, found.fused.features))
+        kept = replace(found, fused=found.fused.with_logits(logits))
         if kept.quality:
             settled[key] = kept
     return settled

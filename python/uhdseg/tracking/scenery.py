@@ -12,7 +12,7 @@ _LENGTH = 100
 
 
 def scenery_of(frame: Frame) -> Scenery:
-    level = max(1, (max(frame.shape) // _LENGTH).bit_length() - 1)
+    level = frame.level_for(_LENGTH)
     luma = frame.luma(level)
     planes = [luma, *(plane[: len(luma), : luma.shape[1]] for plane in frame.chroma(level))]
     counts = np.asarray(cv2.calcHist(planes, [0, 1, 2], None, [8, 32, 32], [0, 256, 64, 192, 64, 192]), np.float32)

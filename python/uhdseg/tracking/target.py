@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from uhdseg.silhouette.memory import Memory, Sighting, View
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.searching import inspect, likely_places
 from uhdseg.silhouette.window import Window
+from uhdseg.tracking.backdrop import Backdrop
 from uhdseg.tracking.landmarks import Landmarks
 from uhdseg.tracking.scenery import Scenery, scenery_of, strangeness
 from uhdseg.tracking.voting import Voters
@@ -22,14 +24,18 @@ from uhdseg.tracking.voting import Voters
 _LOST_BELOW = 0.2
 _SEARCH_BELOW = 0.45
 _PROMISING = 0.1
-_FOUND_AT_HOME, _FOUND_ELSEWHERE = 0.4, 0.75
+_FOUND_AT_HOME, _FOUND_ELSEWHERE = 0.45, 0.8
 _BETTER_BY = 0.2
+_WHOLE = 0.65
 
 # Thresholds on how strange a frame's colours are.
 _HOME, _CUT, _ELSEWHERE = 0.35, 0.45, 0.65
 
 _CHANCE_MATCHES = 0.3
 _LEAST_PIXELS = 6
+_FRAGMENT = 0.4
+_FASTEST = 0.3
+"""In windows a frame."""
 _MOST_SHARED = 0.4
 _TURNS = ((1, 1), (1, 1), (1.6, 1), (1, 2), (0.6, 1), (1, 1), (1, 3))
 
@@ -38,6 +44,7 @@ _TURNS = ((1, 1), (1, 1), (1.6, 1), (1, 2), (0.6, 1), (1, 1), (1, 3))
 class Target:
     memory: Memory
     landmarks: Landmarks
+    backdrop: Backdrop
     outline: Field
     scenery: Scenery
     """Of the last frame in which it was seen."""
@@ -55,6 +62,10 @@ class Find:
     def quality(self) -> float:
         return self.fused.quality if np.count_nonzero(self.fused.logits > 0) >= _LEAST_PIXELS else 0
 
+    @property
+    def area(self) -> float:
+        return int(np.count_nonzero(self.fused.logits > 0)) * self.sighting.window.step**2
+
 
 class Seeker:
     """Looks for objects in the frame `now`."""
@@ -64,19 +75,25 @@ class Seeker:
         self.scenery = scenery_of(now)
 
     def find(self, object_id: int, target: Target, rivals: Sequence[Memory]) -> Find | None:
-        followed, strange = None, strangeness(target.scenery, self.scenery)
+        strange = strangeness(target.scenery, self.scenery)
         cut = strange > _CUT and self._voters.labeller.matched_share < _CHANCE_MATCHES
-        if not (target.missing or cut):
-            sighting = follow(target.memory, self._before, self._now, self._voters.votes(object_id), rivals)
-            followed = Find(sighting, sighting.fuse(self._network))
-            if followed.quality >= _SEARCH_BELOW:
-                return followed
+        followed = None if target.missing or cut else self._follow(object_id, target.memory, rivals)
+        fragment = followed and followed.area < _FRAGMENT * target.memory.habit.area
+        if followed and followed.quality >= _SEARCH_BELOW and not fragment:
+            return followed
         found = self._search(target, rivals)
-        # In another scene, something that resembles the object is more likely something else.
-        enough = np.interp(strange, (_HOME, _ELSEWHERE), (_FOUND_AT_HOME, _FOUND_ELSEWHERE))
-        if found and found.quality >= max(enough, followed.quality + _BETTER_BY if followed else 0):
+        if not found or found.quality < _enough(target, found, strange):
+            return followed
+        if not followed or found.quality > followed.quality + _BETTER_BY:
             return found
-        return followed if followed and followed.quality >= _LOST_BELOW else None
+        return found if fragment and found.quality > _WHOLE and found.area > 2 * followed.area else followed
+
+    def _follow(self, object_id: int, memory: Memory, rivals: Sequence[Memory]) -> Find | None:
+        sighting = follow(memory, self._before, self._now, self._voters.votes(object_id), rivals)
+        fused = sighting.fuse(self._network)
+        logits = memory.habit.without_strays(sighting.window, fused.logits, sighting.history)
+        followed = Find(sighting, fused.with_logits(logits))
+        return followed if followed.quality >= _LOST_BELOW else None
 
     def _search(self, target: Target, rivals: Sequence[Memory]) -> Find | None:
         memory = target.memory
@@ -87,7 +104,8 @@ class Seeker:
         if not best or best.quality < _PROMISING:
             return None
         centred = self._inspect(memory, view, best.sighting.window.refit(best.fused.mask) or best.sighting.window)
-        return None if _taken(centred, rivals) else centred
+        bystander = _taken(centred, rivals) or target.backdrop.holds(self._now, centred.sighting.window)
+        return None if bystander else centred
 
     def _places(self, target: Target, view: View) -> Iterator[Window]:
         if recognised := target.landmarks.place(*self._voters.everywhere(self._now)):
@@ -101,6 +119,15 @@ class Seeker:
     def _inspect(self, memory: Memory, view: View, place: Window) -> Find:
         sighting = inspect(memory, view, self._now, place)
         return Find(sighting, sighting.fuse(self._network), searched=True)
+
+
+def _enough(target: Target, found: Find, strange: float) -> float:
+    """In another scene, or further off than the object can have got, a resemblance is more likely chance."""
+    was, now = target.memory.aim, found.sighting.window
+    reach = max(was.width, was.height) * (1 + _FASTEST * target.missing)
+    if math.hypot(now.x - was.x, now.y - was.y) > reach:
+        return _FOUND_ELSEWHERE
+    return float(np.interp(strange, (_HOME, _ELSEWHERE), (_FOUND_AT_HOME, _FOUND_ELSEWHERE)))
 
 
 def _taken(find: Find, rivals: Sequence[Memory]) -> bool:

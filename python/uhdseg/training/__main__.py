@@ -6,20 +6,28 @@ from typing import Annotated
 
 import typer
 
+from uhdseg.scenes import Materials
+from uhdseg.silhouette import edges, network
+from uhdseg.training.edges import fit_edges
 from uhdseg.training.fit import fit
 
 
 def train(
     photos: Annotated[Path, typer.Argument(help="A folder of JPEG photographs that texture the drawn scenes.")],
-    folder: Annotated[Path, typer.Argument(help="Gets checkpoints, 6 GB of examples, and fusion.onnx.")],
-    steps: int = 40_000,
+    folder: Annotated[Path, typer.Argument(help="Gets checkpoints, 6 GB of examples, and the two .onnx files.")],
+    steps: int = 32_000,
+    edge_steps: int = 8_000,
     seed: int = 0,
 ) -> None:
-    """Train the fusion network on drawn scenes. The same command resumes a run."""
-    started = time.monotonic()
-    for progress in fit(sorted(photos.rglob("*.jpg")), folder, steps, seed):
+    """Train the fusion network and then the edge network on drawn scenes. The same command resumes a run."""
+    started, files = time.monotonic(), sorted(photos.rglob("*.jpg"))
+    if not files:
+        raise typer.BadParameter(f"{photos} holds no .jpg file.")
+    for progress in fit(files, folder, steps, seed):
         losses = " ".join(f"{loss:.4f}" for loss in progress.losses)
         typer.echo(f"{time.monotonic() - started:.0f} s, step {progress.step}, {progress.examples} examples: {losses}")
+    fusion = network.Network((folder / network.WEIGHTS.name).read_bytes())
+    (folder / edges.WEIGHTS.name).write_bytes(fit_edges(Materials(files), fusion, edge_steps // 16, edge_steps, seed))
 
 
 if __name__ == "__main__":

@@ -11,7 +11,15 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from uhdseg._native.dense import CHANNELS, SIDE
-from uhdseg.silhouette.network import FEATURE_SIDE, FEATURE_STRIDE, FEATURES, MOVED_MASK, RIDGE, probe_equations
+from uhdseg.silhouette.network import (
+    COLOUR_GAIN,
+    FEATURE_SIDE,
+    FEATURE_STRIDE,
+    FEATURES,
+    MOVED_MASK,
+    RIDGE,
+    probe_equations,
+)
 
 
 def layer(inputs: int, outputs: int, stride: int = 1, size: int = 3, padded: bool = True) -> nn.Sequential:
@@ -77,7 +85,9 @@ class Fusion(nn.Module):
         Returns the logits of the mask and of its J, and the probes' own answers.
         """
         batch, views = len(cues), views.flatten(0, 1)
-        fine, features = self.appearance(torch.cat([cues[..., :3], views[..., :3]]).permute(0, 3, 1, 2))
+        fine, features = self.appearance(
+            torch.cat([cues[..., :3], views[..., :3] * views.new_tensor(COLOUR_GAIN)]).permute(0, 3, 1, 2)
+        )
         with torch.autocast("cpu", enabled=False):
             masks = functional.avg_pool2d(views[:, None, ..., 3].float(), FEATURE_STRIDE).flatten(2)
             gram, moments = probe_equations(features[batch:], masks)

@@ -11,6 +11,7 @@ import numpy as np
 from uhdseg.frames import Frame
 from uhdseg.masks import Masks
 from uhdseg.scenes import Materials, random_scenes
+from uhdseg.scenes.crossing import crossing
 from uhdseg.silhouette.following import NO_VOTES, follow
 from uhdseg.silhouette.memory import Memory, Sighting
 from uhdseg.silhouette.network import Fused, Network
@@ -24,6 +25,7 @@ from uhdseg.training.prompts import random_prompt
 _SCENE_FRAMES = 64
 _CLIP_FRAMES = 22
 _LEAST_AREA = 150
+_CROSSINGS = 0.13
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,18 +50,23 @@ class Rollouts:
 
     def clip(self) -> Iterator[Example]:
         rng = self._rng
-        scenes = random_scenes(self._materials, rng, _SCENE_FRAMES)
-        scene = next(scenes)
-        # The label is often from long before, as it is for most frames of a real clip.
-        start = 1 if rng.random() < 0.5 else int(rng.integers(2, _SCENE_FRAMES - _CLIP_FRAMES))
-        earlier = next(scenes) if start > 1 and rng.random() < 0.35 else scene
+        if rng.random() < _CROSSINGS:
+            length = int(rng.integers(_CLIP_FRAMES + 4, 2 * _CLIP_FRAMES))
+            earlier = scene = crossing(self._materials, int(rng.integers(1000, 1 << 62)), length)
+            start = (length - _CLIP_FRAMES) * 3 // 4
+        else:
+            scenes = random_scenes(self._materials, rng, _SCENE_FRAMES)
+            scene = next(scenes)
+            # The label is often from long before, as it is for most frames of a real clip.
+            start = 1 if rng.random() < 0.5 else int(rng.integers(2, _SCENE_FRAMES - _CLIP_FRAMES))
+            earlier = next(scenes) if start > 1 and rng.random() < 0.35 else scene
         footage = film([(earlier, 0), *((scene, start + later) for later in range(_CLIP_FRAMES))], rng)
         labelled = next(footage)
         ids = [object_id for object_id in labelled.truth.ids if labelled.truth.only(object_id).area > _LEAST_AREA]
         if not ids:
             return
         shots, memories = list(footage), {}
-        for object_id in ids[: rng.choice([1, 2, 3], p=[0.55, 0.35, 0.1])]:
+        for object_id in ids[: rng.choice([1, 2, 3], p=[0.45, 0.45, 0.1])]:
             memories[object_id] = yield from self._label(labelled, object_id, shots[:4] if start == 1 else [])
         yield from self._track(labelled.frame, shots, memories, set(memories) if start == 1 else set())
         number = rng.integers(_CLIP_FRAMES - 4)

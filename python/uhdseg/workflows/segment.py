@@ -49,11 +49,7 @@ def segment(
     written frame and `report` of how label files were read. Setting `cancel` ends the run early; the same call
     resumes it.
     """
-    try:
-        settings = Settings(Method(method), Preset(preset), Quality(quality), None if models is None else str(models))
-    except ValueError as error:
-        choices = "; ".join(f"{kind.__name__.lower()}: {', '.join(kind)}" for kind in (Method, Preset, Quality))
-        raise InputError(f"{error}. The choices are {choices}.") from None
+    settings = Settings.of(method, preset, quality, models)
     source, engine = Project.prepare(video, settings)
     with source:
         frames = frame_range(source, start, end)
