@@ -10,7 +10,6 @@ import io
 import itertools
 import sys
 import tempfile
-import time
 from pathlib import Path
 from unittest.mock import patch
 
@@ -21,6 +20,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import cv2  # noqa: E402
 import numpy as np  # noqa: E402
+from harness import Cost, call, seconds  # noqa: E402
 from PIL import Image  # noqa: E402
 from pycocotools import mask as coco  # noqa: E402
 from stored import store_result  # noqa: E402
@@ -31,6 +31,7 @@ from uhdseg.masks import Masks  # noqa: E402
 from uhdseg.video import open_video  # noqa: E402
 
 PICTURE_FRAMES, TEXT_FRAMES = 3, 30
+MOVIES = (".mov", ".mp4", ".mkv", ".webm")
 TEXT = [
     ("coco", ".json", {}),
     ("cvat", ".xml", {}),
@@ -52,11 +53,8 @@ PICTURES = [
 ]
 
 
-def seconds(function, *arguments, repeats=1, **options):
-    start = time.perf_counter()
-    for _ in range(repeats):
-        function(*arguments, **options)
-    return (time.perf_counter() - start) / repeats
+def describe(format, suffix, options):
+    return " ".join(filter(None, [format, suffix, *(f"{key}={value}" for key, value in options.items())]))
 
 
 def drawn(frame, shape):
@@ -92,7 +90,7 @@ def codecs_alone(result, format, destination, options):
         # ProRes codes each picture on its own, so a few of these large ones can stand for all.
         kept = list(itertools.islice(pictures, PICTURE_FRAMES if "prores" in encoding.codec else None))
         ready = itertools.islice(itertools.cycle(kept), len(result))
-        spent.append(seconds(movies.encode, job, path, encoding, colour, ready))
+        spent.append(call(movies.encode, job, path, encoding, colour, ready))
 
     with (
         patch.object(mattes, "encode", encode),
@@ -105,7 +103,8 @@ def codecs_alone(result, format, destination, options):
         with result.open_video() as video:
             sum(1 for _ in video.frames(0, 0 if format == "matte" else len(result)))
 
-    return spent[0] + seconds(decode)
+    decoding = call(decode)
+    return Cost(spent[0].wall + decoding.wall, spent[0].cpu + decoding.cpu)
 
 
 def exports(source, shape, scratch, wanted):
@@ -121,9 +120,9 @@ def exports(source, shape, scratch, wanted):
                     seconds(export, r, format, Path(folder, f"{len(r)}{suffix}"), **options) for r in results
                 )
                 ratio = ""
-                if suffix in (".mov", ".mp4", ".mkv", ".webm"):
-                    ratio = f"{long / codecs_alone(results[1], format, Path(folder, f'a{suffix}'), options):.2f}"
-            name = " ".join([format, suffix, *(f"{key}={value}" for key, value in options.items())])
+                if suffix in MOVIES:
+                    ratio = f"{long / codecs_alone(results[1], format, Path(folder, f'a{suffix}'), options).wall:.2f}"
+            name = describe(format, suffix, options)
             print(f"| {name} | {count} | {count / short:.1f} | {10 * count / long:.1f} | {ratio} |", flush=True)
 
 

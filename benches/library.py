@@ -7,11 +7,9 @@
 is also scored with PDQ, which needs `pdqhash`.
 """
 
-import argparse
 import csv
 import itertools
 import tempfile
-import time
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,9 +17,10 @@ from uhdseg import threads
 
 threads.set_budget()
 
-import av  # noqa: E402
 import cv2  # noqa: E402
+import harness  # noqa: E402
 import numpy as np  # noqa: E402
+from harness import repeat, seconds  # noqa: E402
 
 from uhdseg import Cobweb, Library  # noqa: E402
 from uhdseg.library.catalog import Catalog  # noqa: E402
@@ -31,12 +30,6 @@ from uhdseg.library.sampling import sample_video  # noqa: E402
 from uhdseg.library.shortlist import keys_of  # noqa: E402
 from uhdseg.library.signatures import Signature  # noqa: E402
 from uhdseg.video import VideoWriter, open_video  # noqa: E402
-
-
-def seconds(function, *arguments):
-    start = time.perf_counter()
-    function(*arguments)
-    return time.perf_counter() - start
 
 
 def read_rows(path):
@@ -60,16 +53,8 @@ def long_video(clip, folder):
     """Repeats the clip's packets to fill two minutes. Decoding the clip once gives the cost of decoding them all."""
     with open_video(clip) as video:
         repeats = round(120 / video.duration)
-        length = round(video.duration / video.time_base)
         decoding = repeats * seconds(lambda: sum(1 for _ in video.read(0, len(video))))
-    with av.open(folder / "long.mp4", "w") as output:
-        for repeat in range(repeats):
-            with av.open(clip) as source:
-                stream = output.streams[0] if repeat else output.add_stream_from_template(source.streams.video[0])
-                for packet in (packet for packet in source.demux(video=0) if packet.size):
-                    packet.pts, packet.dts = packet.pts + repeat * length, packet.dts + repeat * length
-                    packet.stream = stream
-                    output.mux(packet)
+    repeat(clip, folder / "long.mp4", repeats)
     with Library(folder / "long.db") as library:
         adding = seconds(library.add, folder / "long.mp4")
         assert len(library) == 1
@@ -185,7 +170,7 @@ def accuracy(labelled, folder, siglip):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = harness.parser(__doc__)
     parser.add_argument("folders", nargs="*", type=Path, metavar="FOLDER")
     parser.add_argument("--siglip", action="store_true", help="also score with the default SigLIP model")
     parser.add_argument("--table", type=Path, help="a CSV file of nominal attributes")

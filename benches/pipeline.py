@@ -7,11 +7,7 @@ to --frames and encoded as H.264 at 50 Mbit/s; --clip keeps that file for the ne
 --method, go to the command. --batch instead compares one worker with two, on jobs that each segment VIDEO as it is.
 """
 
-import argparse
-import itertools
 import os
-import subprocess
-import sys
 import tempfile
 import time
 from collections import Counter
@@ -19,55 +15,19 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import cv2
+import harness
 import numpy as np
+from harness import UHD, command, decode_alone, encode, enlarged, print_table
 from PIL import Image
 
 from uhdseg.cli.app import app
-from uhdseg.frames import Frame
 from uhdseg.masks import Masks
 from uhdseg.results.store import Store
-from uhdseg.video import VideoWriter, open_video
+from uhdseg.video import open_video
 from uhdseg.workflows import project, sweep
 
-UHD = (2160, 3840)
 FURTHER_OBJECTS = 2
 BATCH_JOBS = 24
-DECODE_ALONE = """
-import av, sys
-container = av.open(sys.argv[1])
-container.streams.video[0].thread_type = "AUTO"
-for _ in container.decode(video=0): pass
-"""
-# A child's peak memory starts at its parent's, so a small process stands between the two.
-MEASURE = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
-print(time.perf_counter() - began, *resource.getrusage(resource.RUSAGE_CHILDREN)[:3])
-"""
-
-
-def enlarge(source, target, count):
-    height, width = UHD
-    with open_video(source) as video:
-        small = list(video.frames(0, count))
-    grain = np.random.default_rng(0).normal(0, 3, (height + 64, width + 64)).round().astype(np.int8)
-    offsets = np.random.default_rng(1).integers(64, size=(count, 2))
-    with VideoWriter(target, bit_rate=50_000_000, options={"g": "25", "maxrate": "50M", "bufsize": "10M"}) as writer:
-        for frame, (down, across) in zip(itertools.cycle(small + small[-2:0:-1]), offsets):
-            noise = grain[down : down + height, across : across + width]
-            luma = cv2.add(cv2.resize(frame.luma(), (width, height)), noise, dtype=cv2.CV_8U)
-            u, v = (cv2.resize(plane, (width // 2, height // 2)) for plane in frame.chroma())
-            writer.write(Frame(luma, u, v, frame.colour))
-
-
-def measure(*arguments):
-    """Wall seconds, CPU seconds and peak MB of a Python process."""
-    done = subprocess.run([sys.executable, "-c", MEASURE, sys.executable, *map(str, arguments)], capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    wall, user, system, peak = map(float, done.stdout.split())
-    return wall, user + system, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def stage_seconds(arguments):
@@ -98,22 +58,23 @@ def stage_seconds(arguments):
     return {"Decoding, with all other threads": process - main, **spent, "Indexing and the rest": main - spent.total()}
 
 
+def batch_command(video, mask, folder, jobs, workers):
+    folder.mkdir()
+    rows = [f'"{video.resolve()}","{mask.resolve()}",{job}' for job in range(jobs)]
+    (table := folder / "jobs.csv").write_text("\n".join(["video,label,output", *rows]))
+    return "batch", table, "--workers", workers, "--threads", 1
+
+
 def time_batch(video, mask, options):
-    seconds = {}
-    for workers in (1, 2):
-        with tempfile.TemporaryDirectory() as scratch:
-            rows = [f'"{video.resolve()}","{mask.resolve()}",{job}' for job in range(BATCH_JOBS)]
-            (table := Path(scratch) / "jobs.csv").write_text("\n".join(["video,label,output", *rows]))
-            seconds[workers] = measure("-m", "uhdseg", "batch", table, "--workers", workers, "--threads", 1, *options)[
-                0
-            ]
-    print("| Workers of one thread | Jobs a second | Against one worker |\n| --- | --- | --- |")
-    for workers, wall in seconds.items():
-        print(f"| {workers} | {BATCH_JOBS / wall:.2f} | {seconds[1] / wall:.2f} |")
+    with tempfile.TemporaryDirectory() as scratch:
+        commands = {count: batch_command(video, mask, Path(scratch, str(count)), BATCH_JOBS, count) for count in (1, 2)}
+        walls = {count: command(*arguments, *options).wall for count, arguments in commands.items()}
+    rows = ((count, f"{BATCH_JOBS / wall:.2f}", f"{walls[1] / wall:.2f}") for count, wall in walls.items())
+    print_table(("Workers of one thread", "Jobs a second", "Against one worker"), rows)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser = harness.parser(__doc__)
     parser.add_argument("video", type=Path)
     parser.add_argument("mask", type=Path)
     parser.add_argument("--frames", type=int, default=320)
@@ -126,7 +87,7 @@ def main():
         folder, clip = Path(scratch), given.video
         with open_video(clip) as video:
             if video.shape != UHD and not (clip := given.clip or folder / "uhd.mp4").exists():
-                enlarge(given.video, clip, given.frames)
+                encode(enlarged(given.video, given.frames), clip)
         with open_video(clip) as video:
             count = len(video)
         one = cv2.resize((np.array(Image.open(given.mask).convert("L")) > 0).astype(np.uint8), UHD[::-1])
@@ -137,17 +98,17 @@ def main():
         for name, ids in (("one", one), ("several", several)):
             Masks.from_array(ids).write_png(folder / f"{name}.png")
 
-        def command(name, label, *more):
+        def segment(name, label, *more):
             return ["segment", clip, "-o", folder / name, "--label", label, *options, *more]
 
-        floor = measure("-c", DECODE_ALONE, clip)
-        runs = {"One object": measure("-m", "uhdseg", *command("forward", folder / "one.png"))}
+        floor = decode_alone(clip)
+        runs = {"One object": command(*segment("forward", folder / "one.png"))}
         last = folder / "forward" / "masks" / f"{count - 1:05d}.png"
         last = last if Masks.read_png(last).ids else folder / "one.png"
-        runs["Backward"] = measure("-m", "uhdseg", *command("backward", f"{last}@{count - 1}"))
-        runs["Several"] = measure("-m", "uhdseg", *command("several", folder / "several.png"))
-        short = measure("-m", "uhdseg", *command("short", folder / "one.png", "--end", count // 10 - 1))
-        stages = stage_seconds(command("stages", folder / "one.png"))
+        runs["Backward"] = command(*segment("backward", f"{last}@{count - 1}"))
+        runs["Several"] = command(*segment("several", folder / "several.png"))
+        short = command(*segment("short", folder / "one.png", "--end", count // 10 - 1))
+        stages = stage_seconds(segment("stages", folder / "one.png"))
 
     forward = runs["One object"][0]
     print(f"{count} frames of 4K on {os.cpu_count()} cores\n")
