@@ -21,6 +21,7 @@ from uhdseg.silhouette.window import SIDE, Image, Window, reduced_planes
 WEIGHTS = Path(__file__).with_name("edges.onnx")
 
 _LEAST_FIRST_GAIN = 1.3
+_DOUBT = 2
 _DETAIL = 960
 """Sharpening ends on the smallest halving that is this long. Below it, interpolating the logits measures as well."""
 
@@ -52,6 +53,11 @@ class Field:
     def doubled(self) -> Field:
         logits = np.asarray(cv2.resize(self.logits, None, fx=2, fy=2), np.float32)
         return Field(logits, (2 * self.corner[0], 2 * self.corner[1]), self.level - 1)
+
+    @property
+    def firmness(self) -> float:
+        """The J between a timid and a bold reading of the logits: low where much of the outline is in doubt."""
+        return int(np.count_nonzero(self.logits > _DOUBT)) / max(1, int(np.count_nonzero(self.logits > -_DOUBT)))
 
     def trace(self, shape: tuple[int, int], object_id: int) -> Masks:
         return Masks(shape, dense.trace(self.logits, self.corner, self.level, shape[::-1], object_id).reshape(-1, 4))

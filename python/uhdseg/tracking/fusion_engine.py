@@ -74,10 +74,7 @@ class FusionEngine:
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
         states |= {key: ObjectState(State.LABELLED, 1.0) for key in given.ids}
-        for key, found in finds.items():
-            states[key] = ObjectState(
-                State.UNCERTAIN if found.quality < _UNCERTAIN_BELOW else State.TRACKED, found.quality
-            )
+        states |= {key: _judge(found.quality, outlines[key].firmness) for key, found in finds.items()}
         return Step(masks, states, self._voters.points)
 
     def _start(self, frame: Frame, label: Label, neighbours: Sequence[Frame]) -> tuple[Masks, dict[int, Memory]]:
@@ -147,6 +144,12 @@ class FusionEngine:
         self._unseen, self._before = set(snapshot["unseen"].tolist()), frame
         self._stillness = rebuild(Stillness, snapshot, "stillness")
         self._voters.labeller.restore(snapshot)
+
+
+def _judge(quality: float, firmness: float) -> ObjectState:
+    """The outline's firmness ranks good masks best, and the network's own estimate knows the bad ones."""
+    confidence = min(quality**0.2 * firmness**0.6, quality + 0.15)
+    return ObjectState(State.UNCERTAIN if confidence < _UNCERTAIN_BELOW else State.TRACKED, confidence)
 
 
 def _settle(finds: dict[int, Find], started: Mapping[int, Memory]) -> dict[int, Find]:
