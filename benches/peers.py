@@ -1,9 +1,10 @@
 """J and time per frame of uhdseg and its peers, on the same frames, and the plot of one against the other.
 
-    python benches/peers.py DAVIS [--clips 5] [--frames 20] [--without SAM] [--plot docs/images/peers.png]
+    python benches/peers.py DAVIS [--clips 4] [--frames 14] [--without SAM] [--plot docs/images/peers.png]
 
 Each method starts from the first true mask, and may use every core. Times leave out decoding, loading and the first
-frame. The clips are evenly spaced in the data set's alphabetical order.
+frame. The clips are evenly spaced in alphabetical order. SAM takes seconds a frame, hence the short default; without
+it and GrabCut, `--clips 30 --frames 100` takes minutes.
 """
 
 import sys
@@ -17,6 +18,8 @@ from time import perf_counter
 from uhdseg import threads
 
 threads.set_budget()
+# transformers imports a package named `kernels`, which the script of that name here would hide.
+sys.path.append(sys.path.pop(0))
 
 import cv2  # noqa: E402
 import numpy as np  # noqa: E402
@@ -167,8 +170,8 @@ def plot(results, title, path):
 def main():
     options = parser(__doc__)
     options.add_argument("dataset", type=Path, metavar="DAVIS")
-    options.add_argument("--clips", type=int, default=5)
-    options.add_argument("--frames", type=int, default=20, help="of each clip, at most")
+    options.add_argument("--clips", type=int, default=4)
+    options.add_argument("--frames", type=int, default=14, help="of each clip, at most")
     options.add_argument("--without", action="append", default=[], metavar="WORD", help="skip methods with this word")
     options.add_argument("--plot", type=Path, default=PLOT)
     given = options.parse_args()

@@ -3,6 +3,8 @@
 Command modules import the rest of the package inside their functions, which keeps `--help` quick.
 """
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -43,6 +45,8 @@ app.add_typer(library, name="library")
 
 
 def main() -> None:
+    # Spares the last collections, which would walk every imported module just before the process ends.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="uhdseg")
     except UhdsegError as error:

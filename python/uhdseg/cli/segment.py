@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import signal
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -158,6 +159,11 @@ def _export(result: Result, format: str) -> Path:
     return path
 
 
+def _quoted(path: Path) -> str:
+    """The command prompt of Windows knows only double quotes."""
+    return f'"{path}"' if sys.platform == "win32" else shlex.quote(str(path))
+
+
 def _summarise(result: Result, tracked: int, seconds: float) -> None:
     if not result.complete:
         done = f"{result.manifest.frames_done} of {len(result)} frames"
@@ -178,6 +184,6 @@ def _summarise(result: Result, tracked: int, seconds: float) -> None:
         if losses and result.settings.method != Method.FUSION:
             frame = min(losses)
             advice = f"The scene is disrupted at frame {frame}, and the keypoints need a new label there"
-        display.say(f"{advice}: uhdseg correct {shlex.quote(str(result.folder))} --label FILE@{frame}")
+        display.say(f"{advice}: uhdseg correct {_quoted(result.folder)} --label FILE@{frame}")
     if result.damage:
         display.say(f"Warning: {result.damage} The frames before the damage were written.")
