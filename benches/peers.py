@@ -160,7 +160,7 @@ def plot(results, title, path):
             axes.annotate(name, place, (6, -3), textcoords="offset points", color=colour, fontsize=9)
     axes.set(xscale="log", ylim=(0, 1), xlabel="Milliseconds a frame", ylabel="J", title=title)
     axes.xaxis.set_major_formatter("{x:,g}")
-    axes.margins(x=0.15)
+    axes.margins(x=0.22)
     axes.grid(alpha=0.25)
     axes.legend(loc="lower right")
     path.parent.mkdir(parents=True, exist_ok=True)
