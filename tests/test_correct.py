@@ -78,7 +78,9 @@ def test_an_absent_object_is_gone_from_there_on(command, drifted):
     states = [row.state for row in result.rows() if row.object == 2]
     assert states[39:] == ["tracked", "labelled", "labelled", *["lost"] * 6]
     assert [result.masks(n).ids for n in (39, 40, 47)] == [[1, 2], [1], [1]]
-    assert not result.to_check
+    assert [(check.frame, check.object) for check in result.to_check] == [(47, 2)]
+    assert command("correct", drifted, "--absent", "2@47")[0] == 0
+    assert not Result(drifted).to_check
 
 
 def test_a_swap_changes_its_range_alone_and_tracks_nothing(command, engine, long_clip, out):

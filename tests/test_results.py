@@ -76,3 +76,12 @@ def test_checks_point_at_the_edge_of_a_loss_and_the_bottom_of_a_dip():
     rows = [ObjectRow(n, 0, 1, State.TRACKED if value else State.LOST, value) for n, value in enumerate(confidences)]
     found = [(check.frame, check.reason, check.first, check.last) for check in find_checks(rows)]
     assert found == [(2, "lost", 0, 2), (6, "uncertain", 5, 7), (11, "lost", 11, 12)]
+
+
+@pytest.mark.parametrize(
+    ("states", "frames"), [("tAxxx", [4]), ("tAxxt", [3]), ("xxxAt", [0]), ("txxAt", [1]), ("tAxxAt", [])]
+)
+def test_a_loss_beside_an_absence_is_checked_at_its_other_end(states, frames):
+    kinds = {"t": State.TRACKED, "A": State.LABELLED, "x": State.LOST}
+    rows = [ObjectRow(n, 0, 1, kinds[letter], float(letter != "x")) for n, letter in enumerate(states)]
+    assert [check.frame for check in find_checks(rows)] == frames

@@ -42,9 +42,11 @@ def find_checks(rows: Sequence[ObjectRow]) -> Iterator[Check]:
         first, last = stretch[0].frame, stretch[-1].frame
         if reason == State.UNCERTAIN:
             frame = min(stretch, key=lambda row: row.confidence).frame
-        elif reason == State.LOST and not absences & {first - 1, last + 1}:
+        elif reason == State.LOST and not absences >= {first - 1, last + 1}:
+            # An absence vouches only for its own end: the object may have come back unnoticed by the other.
             # Before the first label, tracking ran backward and lost the object at the stretch's end.
-            frame = last if first == rows[0].frame else first
+            at_end = first - 1 in absences or (first == rows[0].frame and last + 1 not in absences)
+            frame = last if at_end else first
         else:
             continue
         weight = round(sum(1 - row.confidence for row in stretch), 2)
