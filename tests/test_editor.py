@@ -2,6 +2,7 @@
 
 import json
 import socket
+from contextlib import closing
 from http.client import HTTPConnection
 from time import sleep
 from urllib.parse import urlsplit
@@ -72,6 +73,13 @@ def test_every_change_can_be_undone_and_redone(session, pair_clip):
         assert picture() == expected
     with pytest.raises(InputError, match="nothing to redo"):
         session.travel(back=False)
+
+
+def test_a_missing_mask_cannot_be_confirmed(session, pair_clip):
+    session.mark(1, box(pair_clip, 0))
+    with pytest.raises(InputError, match="no mask to keep"):
+        session.mark(1, Mark(5, "confirm"))
+    assert list(session.project.labels) == [0]
 
 
 def test_a_click_on_a_tracked_mask_mends_only_its_patch(session, engine, pair_clip):
@@ -161,6 +169,13 @@ def test_a_long_video_gets_previews_of_key_frames_only(monkeypatch, clip, most, 
         while not previews.finished:
             sleep(0.005)
         assert previews.nearest(7)[0] == nearest
+
+
+def test_a_far_jump_gets_a_preview_without_waiting_for_idle_time(monkeypatch, clip):
+    monkeypatch.setattr(pictures, "_SLOW_FRAMES", 2)
+    with open_video(clip.path) as video, closing(pictures.Previews(video, range(16), lambda: False)) as previews:
+        assert previews.nearest(7) is None
+        assert previews.nearest(8)[0] == 6
 
 
 @pytest.fixture(scope="module")

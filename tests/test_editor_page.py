@@ -198,6 +198,31 @@ def test_zoom_shows_exact_pixels_and_play_shows_the_cut_out(person, session, cli
     assert len(asked.value.json()["points"]) == 1
 
 
+def test_marks_go_where_they_were_meant_while_the_server_is_behind(person, session, clip):
+    page = person.page
+    person.press("b")
+    person.click((20, 20))
+    with session._turn:
+        page.keyboard.press("a")
+        page.keyboard.press("b")
+        page.mouse.click(*person.place((60, 60)))
+    person.settle()
+    with session._turn:
+        page.mouse.click(*person.place((80, 60)))
+        page.keyboard.press("1")
+    person.settle()
+    person.click((100, 60))
+    places = np.array([(20, 20), (60, 60), (80, 60), (100, 60)], float)
+    assert session.project.masks(0).at(places).tolist() == [1, 2, 2, 1]
+
+    unanswered = []
+    page.route("**/picture?*", lambda route: unanswered.append(route))
+    page.keyboard.press("ArrowRight")
+    page.keyboard.press("g")
+    assert page.evaluate("async () => (await import('./model.js')).model.edits") == 0
+    assert list(session.project.labels) == [0]
+
+
 def test_errors_and_shortcuts_are_on_the_page(person, session):
     page = person.page
     person.click((20, 20), "right")

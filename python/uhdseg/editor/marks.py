@@ -45,6 +45,8 @@ def label_for(mark: Mark, object_id: int, project: Project) -> Label:
     def exact(masks: Masks) -> Label:
         return Label(mark.frame, masks) if masks.area else Label(mark.frame, absent=frozenset([object_id]))
 
+    if mark.tool == "confirm" and not shown.area:
+        raise InputError(f"This object has no mask to keep in frame {mark.frame}. Click it, or press Not visible here.")
     if mark.tool in ("absent", "confirm"):
         return exact(shown if mark.tool == "confirm" else Masks.empty(shape))
     if not mark.points:

@@ -85,7 +85,7 @@ def reading(session: Session) -> APIRouter:
 
 
 def changing(session: Session) -> APIRouter:
-    """Each answers with the new state, and with the object and the frame that the change was about."""
+    """Each answers with the new state, the frame that changed, and any object that the page should now choose."""
     router = APIRouter()
 
     def outcome(object_id: int | None = None, frame: int | None = None) -> Response:
@@ -109,12 +109,12 @@ def changing(session: Session) -> APIRouter:
     @router.post("/objects/{object_id}/labels/{frame}")
     def mark(object_id: ObjectId, frame: int, gesture: Gesture) -> Response:
         session.mark(object_id, Mark(frame, gesture.tool, gesture.points, gesture.width))
-        return outcome(object_id, frame)
+        return outcome(frame=frame)
 
     @router.delete("/objects/{object_id}/labels/{frame}")
     def remove_label(object_id: ObjectId, frame: int) -> Response:
         session.remove_label(frame, object_id)
-        return outcome(object_id, frame)
+        return outcome(frame=frame)
 
     @router.post("/history/{way}")
     def travel(way: Literal["undo", "redo"]) -> Response:

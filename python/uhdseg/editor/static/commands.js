@@ -4,15 +4,17 @@ import { zoom } from "./camera.js";
 import { openExport } from "./exporting.js";
 import { seek } from "./frames.js";
 import { chosen, clamp, element, labelled, model, render, running, update } from "./model.js";
-import { cancel, change, mark, pause, track, travel } from "./work.js";
+import { addObject, cancel, change, mark, pause, track, travel } from "./work.js";
 
 const choice = (key, value) => ({ run: () => update({ [key]: value }), pressed: () => model[key] === value });
 const step = (frames) => () => seek(model.frame + frames);
 const canTrack = () => labelled() && !running() && !model.state.complete;
 const canUndo = () => model.state.canUndo || model.edits;
 const hasChecks = () => model.timeline.checks.length;
-const isLabelled = () => model.view?.labelled.includes(model.object);
-const hasMask = () => model.view?.runs.some((id, at) => at % 4 === 3 && id === model.object);
+// A verdict on a frame needs that frame to stand on the screen.
+const isAtRest = () => model.picture?.frame === model.frame && !model.playing && !model.following;
+const isLabelled = () => isAtRest() && model.view?.labelled.includes(model.object);
+const hasMask = () => isAtRest() && model.view?.runs.some((id, at) => at % 4 === 3 && id === model.object);
 
 function resizeBrush(factor) {
   const width = Math.round(model.brush * factor);
@@ -30,11 +32,6 @@ function nextCheck() {
 function showKeypoints() {
   if (model.clip.keepsPoints) return update({ points: !model.points });
   update({ error: "This result was made without keypoints. Run `uhdseg segment` with --points to keep them." });
-}
-
-async function addObject() {
-  await change("POST", "objects");
-  update({ tool: "select" });
 }
 
 const GROUPS = {
@@ -72,7 +69,7 @@ const GROUPS = {
       key: "G",
       title: "The object is not visible here",
       run: () => mark({ tool: "absent" }),
-      enabled: () => chosen()?.labelled && (hasMask() || !isLabelled()),
+      enabled: () => isAtRest() && chosen()?.labelled && (hasMask() || !isLabelled()),
     },
     unlabel: {
       key: "Backspace",
@@ -145,7 +142,8 @@ export function startCommands() {
     button.title = `${command.title} (${shownKey(command.key)})`;
     button.addEventListener("click", command.run);
   }
-  render(["state", "timeline", "view", "object", "tool", "mode", "points"], () => {
+  const keys = ["state", "timeline", "view", "object", "tool", "mode", "points", "frame", "playing", "following"];
+  render(keys, () => {
     for (const [button, command] of buttons) {
       button.disabled = !isEnabled(command);
       if (command.pressed) button.ariaPressed = command.pressed();

@@ -7,6 +7,7 @@ import { coalesced, model, running, sleep, update, watch } from "./model.js";
 const POLL_MILLISECONDS = 60;
 const TIMELINE_MILLISECONDS = 300;
 let queue = Promise.resolve();
+let adding = null;
 let startedAt = 0;
 let timelineDue = 0;
 
@@ -30,25 +31,34 @@ export async function refresh() {
   if (model.state === before) accept(state);
 }
 
+/** The path may be a promise that an earlier change fulfils. */
 export function change(method, path, body) {
   update({ edits: model.edits + 1, error: null, playing: false });
   const answered = queue.then(async () => {
-    const { state, object, view } = await (await request(method, path, body)).json();
+    const { state, object, view } = await (await request(method, await path, body)).json();
     accept(state, object);
     if (view?.frame === model.picture?.frame) update({ view });
     if (!view || model.points) reloadView();
-    return view;
+    return { object, view };
   });
   queue = answered.catch(refresh).catch(() => {}).then(() => update({ edits: model.edits - 1 }));
   return answered;
 }
 
-/** The first mark needs no object yet: it makes object 1. */
-export const mark = (gesture, frame = model.frame) =>
-  change("POST", `objects/${model.object ?? 1}/labels/${frame}`, gesture);
+export async function addObject() {
+  update({ tool: "select" });
+  const added = (adding = change("POST", "objects"));
+  await added.finally(() => adding === added && (adding = null));
+}
+
+/** A mark is for the object that is being added, if any. The first needs no object yet: it makes object 1. */
+export function mark(gesture, frame = model.frame) {
+  const path = ({ object }) => `objects/${object ?? 1}/labels/${frame}`;
+  return change("POST", adding?.then(path) ?? path(model), gesture);
+}
 
 export async function travel(way) {
-  const view = await change("POST", `history/${way}`);
+  const { view } = await change("POST", `history/${way}`);
   if (view) seek(view.frame);
 }
 
@@ -84,6 +94,7 @@ const follow = coalesced(async () => {
 
 export function startWork() {
   startedAt = model.frame;
+  addEventListener("beforeunload", (event) => model.edits && event.preventDefault());
   watch(["state"], () => running() && queueMicrotask(follow));
   follow();
 }
