@@ -37,7 +37,6 @@ STOPWATCH = """async ([kind, conditions]) => {
     const before = {...model};
     const holds = {
         mask: () => model.view !== before.view,
-        picture: () => model.picture !== before.picture,
         preview: () => model.picture !== before.picture && model.picture.frame === model.frame,
         exact: () => holds.preview() && model.picture.exact,
     };
@@ -100,7 +99,7 @@ def in_the_page(video, point, folder):
         for key, name in [("ArrowRight", "Step forward"), ("ArrowLeft", "Step back")]:
             for _ in range(2 * REPEATS):
                 measure({"exact": name}, "keydown", page.keyboard.press, key)
-        jumps({"picture": "Jump, at first, to a near frame", "exact": "Jump, at first, to the exact frame"}, 0)
+        jumps({"exact": "Jump, before there are previews"}, 0)
         early = max(memory)
         page.evaluate("""async () => {
             const [{json}, {sleep}] = [await import("./api.js"), await import("./model.js")];

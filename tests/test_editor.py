@@ -2,7 +2,6 @@
 
 import json
 import socket
-from contextlib import closing
 from http.client import HTTPConnection
 from time import sleep
 from urllib.parse import urlsplit
@@ -169,13 +168,6 @@ def test_a_long_video_gets_previews_of_key_frames_only(monkeypatch, clip, most, 
         while not previews.finished:
             sleep(0.005)
         assert previews.nearest(7)[0] == nearest
-
-
-def test_a_far_jump_gets_a_preview_without_waiting_for_idle_time(monkeypatch, clip):
-    monkeypatch.setattr(pictures, "_SLOW_FRAMES", 2)
-    with open_video(clip.path) as video, closing(pictures.Previews(video, range(16), lambda: False)) as previews:
-        assert previews.nearest(7) is None
-        assert previews.nearest(8)[0] == 6
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,6 @@ from uhdseg.video import Video
 
 _PREVIEW_SIDE = 1000
 _MOST_PREVIEWS = 1500
-_SLOW_FRAMES = 8
 _LOSSLESS_PIXELS = 300_000
 _SECONDS_BETWEEN_LOOKS = 0.1
 
@@ -44,11 +43,6 @@ class Previews:
         return not self._thread.is_alive()
 
     def nearest(self, number: int) -> tuple[int, bytes] | None:
-        """Where the exact frame is slow to reach and no preview is near, that of its key frame is made now."""
-        key = self._video.key_frame(number)
-        if number - key >= _SLOW_FRAMES and key not in self._files and len(self._files) < 2 * _MOST_PREVIEWS:
-            with suppress(UhdsegError):
-                self._add(key, self._video.frame(key))
         found = min(list(self._files), key=lambda other: abs(other - number), default=None)
         return None if found is None else (found, self._files[found])
 
@@ -63,10 +57,7 @@ class Previews:
                 if idle:
                     if not (picture := next(pictures, None)):
                         return
-                    self._add(*picture)
-
-    def _add(self, number: int, frame: Frame) -> None:
-        self._files[number] = encode(frame, self.level, quality=65)[0]
+                    self._files[picture[0]] = encode(picture[1], self.level, quality=65)[0]
 
     def _pictures(self) -> Generator[tuple[int, Frame]]:
         video, frames = self._video, self._frames
