@@ -10,7 +10,7 @@ from pathlib import Path
 from uhdseg import threads
 from uhdseg.datasets import find_clips
 from uhdseg.evaluation import summarise
-from uhdseg.silhouette.network import WEIGHTS, Network
+from uhdseg.silhouette.network import PROBE_GAIN, WEIGHTS, Network
 from uhdseg.tracking.fusion_engine import FusionEngine
 from uhdseg.workflows.evaluate import evaluate_clip, for_each_clip
 
@@ -28,7 +28,7 @@ CHANNELS = {
 
 class Silenced(Network):
     def __init__(self, group):
-        super().__init__(WEIGHTS.read_bytes())
+        super().__init__(WEIGHTS.read_bytes(), PROBE_GAIN)
         self.group = group
 
     def run(self, cues, probes, advice):

@@ -204,3 +204,14 @@ def test_bad_frames_are_refused_and_tracking_goes_on(ride):
         with pytest.raises(InputError, match=message):
             tracker.step(frame)
     assert jaccard(tracker.step(ride[1][0]), ride[1][1]) > 0.85
+
+
+def test_a_light_that_is_switched_off_is_no_cut(ride):
+    tracker = Tracker(ride[0][0], ride[0][1] == 1)
+    assert min(jaccard(tracker.step(cv2.convertScaleAbs(rgb, alpha=0.6)), ids) for rgb, ids in ride[1:5]) > 0.7
+
+
+def test_a_prompt_for_what_is_already_labelled_has_no_confidence():
+    (rgb, _), *_ = sliding_ball([100])
+    objects = Tracker(rgb, box=[(78, 118, 122, 162), (76, 116, 124, 164)]).first.objects
+    assert sorted(round(state.confidence) for state in objects.values()) == [0, 1]

@@ -15,7 +15,7 @@ from uhdseg.errors import InputError
 from uhdseg.frames import Frame
 from uhdseg.label import Point, Prompt
 from uhdseg.pretrained import fastest_type, load_model
-from uhdseg.silhouette.network import FEATURE_SIDE, FEATURES, WEIGHTS, Fused, Network, fit_probe
+from uhdseg.silhouette.network import FEATURE_SIDE, FEATURES, PROBE_GAIN, WEIGHTS, Fused, Network, fit_probe
 from uhdseg.silhouette.window import SIDE, Image, Window
 
 DESCRIBER = "facebook/dinov2-small"
@@ -38,7 +38,7 @@ class AdvisedNetwork(Network):
     """Its features and probes are those of `Network`, followed by the describer's."""
 
     def __init__(self, model: bytes, folder: str | None) -> None:
-        super().__init__(model)
+        super().__init__(model, PROBE_GAIN)
         self._folder = folder
         self._describer = self._load("Dinov2Model", DESCRIBER)
 

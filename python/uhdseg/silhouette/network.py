@@ -22,6 +22,8 @@ FEATURES = 48
 FEATURE_STRIDE = 4
 FEATURE_SIDE = SIDE // FEATURE_STRIDE
 RIDGE = 0.002
+PROBE_GAIN = 1.5
+"""Real objects change more than drawn ones, so their probes answer more faintly than the network learnt to expect."""
 _NO_ADVICE = np.zeros((2, FEATURE_SIDE**2), np.float32)
 
 
@@ -50,8 +52,8 @@ def open_session(model: bytes) -> onnxruntime.InferenceSession:
 
 
 class Network:
-    def __init__(self, model: bytes) -> None:
-        self._session = open_session(model)
+    def __init__(self, model: bytes, gain: float = 1) -> None:
+        self._session, self._gain = open_session(model), gain
 
     def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image) -> Fused:
         """The cues are of this window of the frame; `probes` are those of the labelled view and of a recent one."""
@@ -59,7 +61,7 @@ class Network:
 
     def run(self, cues: Image, probes: Image, advice: Image) -> Fused:
         """`advice` is added to the probes' answers."""
-        inputs = {"cues": cues[None], "probes": probes[None], "advice": advice[None]}
+        inputs = {"cues": cues[None], "probes": self._gain * probes[None], "advice": self._gain * advice[None]}
         logits, quality, features = self._session.run(None, inputs)
         return Fused.of(np.where(cues[..., OUTSIDE] > 0, np.float32(-8), logits[0]), float(quality[0]), features[0])
 
@@ -86,7 +88,7 @@ OUTSIDE = 23
 
 @cache
 def shipped_network() -> Network:
-    return Network(WEIGHTS.read_bytes())
+    return Network(WEIGHTS.read_bytes(), PROBE_GAIN)
 
 
 def probe_weights(mask: Any) -> tuple[Any, Any]:

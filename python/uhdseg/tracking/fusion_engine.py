@@ -46,7 +46,8 @@ class FusionEngine:
         return self.label(frame, Label())
 
     def label(self, frame: Frame, label: Label, neighbours: Sequence[Frame] = ()) -> Step:
-        given, started = self._start(frame, label, neighbours)
+        given, sureness = self._given(frame, label, neighbours)
+        started = {key: self._start(frame, given.only(key), rough=key in sureness) for key in given.ids}
         others = {key: target for key, target in self._targets.items() if key not in {*started, *label.absent}}
         visible = {key: target.memory for key, target in others.items() if not target.missing}
         self._voters.step(frame, visible | started)
@@ -73,36 +74,33 @@ class FusionEngine:
         self._unseen = (self._unseen | label.absent | label.prompts.keys()) - self._targets.keys()
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
-        states |= {key: ObjectState(State.LABELLED, 1.0) for key in given.ids}
+        states |= {key: ObjectState(State.LABELLED, sureness.get(key, 1.0)) for key in given.ids}
         states |= {key: _judge(found.quality, outlines[key].firmness) for key, found in finds.items()}
         return Step(masks, states, self._voters.points)
 
-    def _start(self, frame: Frame, label: Label, neighbours: Sequence[Frame]) -> tuple[Masks, dict[int, Memory]]:
-        """The masks that a label stands for, and a new memory of each."""
-        masks = exact = label.masks or Masks.empty(frame.shape)
-        for key in sorted(label.prompts.keys() - set(exact.ids), reverse=True):
-            outline = self._prompted(frame, key, label.prompts[key], neighbours)
-            # The smaller of two prompted objects is more likely in front than a part of the larger.
-            smaller = [
-                other for other, region in masks.regions.items() if other in exact.ids or region.area < outline.area
-            ]
-            masks = masks.only(*smaller).over(outline.over(masks))
-        memories = {}
-        for key, region in masks.regions.items():
-            window = Window.around_box(region.box)
-            memories[key] = Memory.start(
-                self._network, frame, window, window.draw(masks.only(key)), key not in exact.ids
-            )
-        return masks, memories
+    def _given(self, frame: Frame, label: Label, neighbours: Sequence[Frame]) -> tuple[Masks, dict[int, float]]:
+        """The masks that a label stands for, and the confidence of those that come from prompts."""
+        exact = label.masks or Masks.empty(frame.shape)
+        prompts = {key: prompt for key, prompt in label.prompts.items() if key not in exact.ids}
+        solved = {key: self._prompted(frame, key, prompt, neighbours) for key, prompt in prompts.items()}
+        masks = exact
+        # The smaller of two prompted objects is more likely in front than a part of the larger.
+        for key in sorted(solved, key=lambda key: (solved[key][0].area, key)):
+            masks = masks.over(solved[key][0])
+        return masks, {key: sure * masks.only(key).area / whole.area for key, (whole, sure) in solved.items()}
 
-    def _prompted(self, frame: Frame, key: int, prompt: Prompt, neighbours: Sequence[Frame]) -> Masks:
+    def _prompted(self, frame: Frame, key: int, prompt: Prompt, neighbours: Sequence[Frame]) -> tuple[Masks, float]:
         field = self._sharpener.refine(frame, *resolve(self._network, frame, prompt, neighbours))
         if (found := field.trace(frame.shape, key)).area:
-            return found
+            return found, field.firmness
         # Where nothing stands out, the prompt itself is the best guess.
         x, y = map(round, prompt.points[0]) if prompt.points else (0, 0)
         box = prompt.box or Box(x, y, x, y)
-        return Masks.from_crop(np.full((box.height, box.width), key, np.uint8), box.left, box.top, frame.shape)
+        return Masks.from_crop(np.full((box.height, box.width), key, np.uint8), box.left, box.top, frame.shape), 0
+
+    def _start(self, frame: Frame, mask: Masks, rough: bool) -> Memory:
+        window = Window.around_box(mask.regions[mask.ids[0]].box)
+        return Memory.start(self._network, frame, window, window.draw(mask), rough)
 
     def _remember(
         self,
@@ -118,15 +116,15 @@ class FusionEngine:
         }
         memories |= started
         self._voters.learn(memories, overrule=bool(started) or any(found.searched for found in finds.values()))
-        targets = {
-            key: replace(target, outline=NO_FIELD, missing=target.missing + 1) for key, target in self._targets.items()
-        }
+        targets = {key: target.missed(scenery) for key, target in self._targets.items() if key not in memories}
         for key, memory in memories.items():
             seen, outline = Landmarks.of(*self._voters.of(key), memory.aim), outlines.get(key, NO_FIELD)
             if key in started:
                 targets[key] = Target(memory, seen, Backdrop.of(frame, memory.aim), outline, scenery)
                 continue
-            targets[key] = target = replace(targets[key], memory=memory, outline=outline, scenery=scenery, missing=0)
+            targets[key] = target = replace(
+                self._targets[key], memory=memory, outline=outline, scenery=scenery, missing=0
+            )
             if not memory.upcoming_age:
                 targets[key] = replace(
                     target, landmarks=target.landmarks.joined(seen), backdrop=Backdrop.of(frame, memory.aim)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from uhdseg.frames import Frame
-from uhdseg.silhouette.edges import Field
+from uhdseg.silhouette.edges import NO_FIELD, Field
 from uhdseg.silhouette.following import follow
 from uhdseg.silhouette.memory import Memory, Sighting, View
 from uhdseg.silhouette.network import Fused, Network
@@ -47,9 +47,16 @@ class Target:
     backdrop: Backdrop
     outline: Field
     scenery: Scenery
-    """Of the last frame in which it was seen."""
+    """Of the scene in which it was last seen."""
     missing: int = 0
     """For how many frames it has been lost."""
+
+    def missed(self, scenery: Scenery) -> Target:
+        """While the object is lost, its scene goes on changing, until a cut."""
+        same_scene = strangeness(self.scenery, scenery) < _HOME
+        return replace(
+            self, outline=NO_FIELD, scenery=scenery if same_scene else self.scenery, missing=self.missing + 1
+        )
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,8 +15,8 @@ from uhdseg.training.fit import fit
 def train(
     photos: Annotated[Path, typer.Argument(help="A folder of JPEG photographs that texture the drawn scenes.")],
     folder: Annotated[Path, typer.Argument(help="Gets checkpoints, 6 GB of examples, and the two .onnx files.")],
-    steps: int = 32_000,
-    edge_steps: int = 8_000,
+    steps: int = 30_000,
+    edge_steps: int = 6_400,
     seed: int = 0,
 ) -> None:
     """Train the fusion network and then the edge network on drawn scenes. The same command resumes a run."""

@@ -57,6 +57,8 @@ class Tracker:
         if label is None:
             return self._engine.step(frame)
         if not isinstance(label, Label):
+            if not np.any(label):
+                raise InputError("The label is empty. To say that object 1 is not there, give Label(absent={1}).")
             label = label_from_array(label, shape=frame.shape)
         return self._engine.label(frame, checked(replace(label, frame=0), frame.shape, range(1)))
 
