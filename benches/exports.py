@@ -2,8 +2,9 @@
 
     python benches/exports.py uhd.mp4 [FORMAT...]
 
-The masks are two drawn objects that cover a tenth of the frame. Video exports are compared with their own encoder
-when it is fed pictures that are already made, plus opening the source and, unless it is a matte, decoding it.
+The clip needs 300 frames. The masks are two drawn objects that cover a tenth of the frame. Video exports are compared
+with their own encoder when it is fed pictures that are already made, plus opening the source and, unless it is a
+matte, decoding it.
 """
 
 import io
