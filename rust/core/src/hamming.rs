@@ -84,6 +84,11 @@ fn kernels() -> Vec<Kernel> {
             kernels.push(|block, train| unsafe { x86::avx2(block, train) });
         }
     }
+    #[cfg(target_arch = "aarch64")]
+    if std::arch::is_aarch64_feature_detected!("neon") {
+        // SAFETY: the processor has the feature that the kernel is compiled for.
+        kernels.push(|block, train| unsafe { arm::neon(block, train) });
+    }
     kernels.push(portable);
     kernels
 }
@@ -117,7 +122,6 @@ fn scan(train: &[Descriptor], distances: impl Fn(Words) -> Lanes) -> [Nearest; L
     })
 }
 
-/// NEON is part of every 64-bit ARM processor, so there this compiles to its bit count.
 fn portable(block: &Block, train: &[Descriptor]) -> [Nearest; LANES] {
     scan(train, |words| {
         let mut sum = [0; LANES];
@@ -173,6 +177,33 @@ mod x86 {
             )
         };
         scan(train, |words| cast([half(words, 0), half(words, 1)]))
+    }
+}
+
+#[cfg(target_arch = "aarch64")]
+mod arm {
+    use std::arch::aarch64::*;
+    use std::array::from_fn;
+
+    use bytemuck::cast;
+
+    use super::{Block, Descriptor, LANES, Nearest, scan};
+
+    /// Counts the bits of each byte, and widens the byte sums only once.
+    #[target_feature(enable = "neon")]
+    pub fn neon(block: &Block, train: &[Descriptor]) -> [Nearest; LANES] {
+        let block: [[[u8; 16]; 4]; 8] = cast(*block);
+        scan(train, |words| {
+            let mut bytes = [vdupq_n_u8(0); 4];
+            for (queries, word) in block.iter().zip(words) {
+                let word = vreinterpretq_u8_u32(vdupq_n_u32(word));
+                for (sum, &four) in bytes.iter_mut().zip(queries) {
+                    *sum = vaddq_u8(*sum, vcntq_u8(veorq_u8(cast(four), word)));
+                }
+            }
+            let sums: [uint32x4_t; 4] = from_fn(|quarter| vpaddlq_u16(vpaddlq_u8(bytes[quarter])));
+            cast(sums)
+        })
     }
 }
 
