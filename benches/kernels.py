@@ -80,15 +80,16 @@ def matching(size, area):
     descriptors = rng.integers(256, size=(size, 32), dtype=np.uint8)
     tracker = uhdseg.KeypointTracker()
 
-    def step():
-        np.add(positions, (0.3, 0.1), out=positions)
-        return tracker.match(positions, descriptors, width=3840)
-
-    for _ in range(10):
-        step()
-    seconds, points = best_time(step)
+    times = []
+    for _ in range(20):
+        # The processor would learn the branches of a small frame that came again unchanged.
+        order = rng.permutation(size)
+        positions, descriptors = positions[order] + rng.normal(0, 3, (size, 2)).astype(np.float32), descriptors[order]
+        start = perf_counter()
+        points = tracker.match(positions, descriptors, width=3840)
+        times.append(perf_counter() - start)
     assert points.matched_share == 1
-    return 1e9 * seconds / size
+    return 1e9 * min(times[10:]) / size
 
 
 def main():

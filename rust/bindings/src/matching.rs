@@ -112,11 +112,10 @@ impl Tracks {
 
     /// The length of each living track's history, and all their positions.
     fn histories<'py>(&self, py: Python<'py>) -> (Column<'py, i64>, Column<'py, f32>) {
-        let tracks = &self.tracker.tracks;
-        let points: Vec<_> = tracks.iter().flat_map(|track| &track.history).collect();
+        let paths = self.tracker.history.of(&self.tracker.tracks);
         (
-            column(py, tracks, |track| [track.history.len() as i64]),
-            column(py, &points, |point| **point),
+            column(py, &paths, |path| [path.len() as i64]),
+            column(py, &paths.concat(), |point| *point),
         )
     }
 
@@ -164,13 +163,13 @@ impl Tracks {
                     age: age as u32,
                     misses: misses as u32,
                     descriptor,
-                    history: Default::default(),
                 }
             },
         );
         self.tracker = matching::Tracker {
             tracks: tracks.collect(),
             next_id,
+            history: Default::default(),
         };
         Ok(())
     }

@@ -1,6 +1,7 @@
 //! Follows keypoints from frame to frame: equations 13 to 16 of Kerul'-Kmec, Pulc and Holeňa (2018).
 
 mod grid;
+mod history;
 mod pairing;
 #[cfg(test)]
 mod tests;

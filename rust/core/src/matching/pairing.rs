@@ -14,18 +14,33 @@ pub fn pair(
     points: &[Point],
     descriptors: &[Descriptor],
     rules: &Rules,
-) -> Vec<Option<usize>> {
+) -> Vec<Option<u32>> {
     let mut owners = vec![None; points.len()];
     let mut taken = vec![false; tracks.len()];
     let mut claim = |track: usize, point: usize, taken: &mut [bool]| {
         if !taken[track] && owners[point].is_none() {
-            (taken[track], owners[point]) = (true, Some(track));
+            (taken[track], owners[point]) = (true, Some(track as u32));
         }
     };
     let mut candidates = gated(tracks, points, descriptors, rules);
+    // The order of preference matters only among candidates that share a track or a keypoint.
+    let (mut on_track, mut on_point) = (vec![0u8; tracks.len()], vec![0u8; points.len()]);
+    for &Candidate { track, point, .. } in &candidates {
+        for count in [&mut on_track[track as usize], &mut on_point[point as usize]] {
+            *count = count.saturating_add(1);
+        }
+    }
+    candidates.retain(|candidate| {
+        let (track, point) = (candidate.track as usize, candidate.point as usize);
+        let contested = on_track[track] > 1 || on_point[point] > 1;
+        if !contested {
+            claim(track, point, &mut taken);
+        }
+        contested
+    });
     candidates.sort_unstable();
-    for candidate in candidates {
-        claim(candidate.track, candidate.point, &mut taken);
+    for Candidate { track, point, .. } in candidates {
+        claim(track as usize, point as usize, &mut taken);
     }
     let stepless: Vec<_> = (0..tracks.len())
         .filter(|&track| !taken[track] && tracks[track].age == 0)
@@ -42,8 +57,8 @@ struct Candidate {
     hamming: u32,
     /// The bits of the squared distance from the prediction, which sort as it does.
     offset: u32,
-    track: usize,
-    point: usize,
+    track: u32,
+    point: u32,
 }
 
 #[multiversion(targets("x86_64+avx2+popcnt"))]
@@ -70,8 +85,8 @@ fn gated(
                     candidates.push(Candidate {
                         hamming,
                         offset: squared.to_bits(),
-                        track: index,
-                        point: grid.order[slot],
+                        track: index as u32,
+                        point: grid.order[slot] as u32,
                     });
                 }
             }

@@ -72,7 +72,7 @@ fn a_missed_track_coasts_and_resumes() {
             age
         })
     );
-    let history = &tracker.tracks[0].history;
+    let history = &tracker.history.of(&tracker.tracks)[0];
     assert!(history.len() == 3 && history[0] == [100.0; 2] && history[1][0].is_nan());
 }
 

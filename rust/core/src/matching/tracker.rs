@@ -1,8 +1,6 @@
 //! The life of a track: it starts, is matched or coasts, and ends.
 
-use std::collections::VecDeque;
-
-use super::{Point, grid::Grid, pairing::pair};
+use super::{Point, grid::Grid, history::History, pairing::pair};
 use crate::{Error, hamming::Descriptor};
 
 /// How many matched neighbours lend a new point its step.
@@ -38,8 +36,6 @@ pub struct Track {
     /// Frames since it was last seen.
     pub misses: u32,
     pub descriptor: Descriptor,
-    /// One position a frame up to the present one, NaN where it was missed.
-    pub history: VecDeque<Point>,
 }
 
 impl Track {
@@ -55,7 +51,6 @@ impl Track {
         self.gate = rules.least_gate.max(rules.shrink * self.gate);
         self.age += 1;
         self.misses = 0;
-        self.record(point, rules);
     }
 
     fn coast(&mut self, rules: &Rules) {
@@ -63,21 +58,11 @@ impl Track {
         self.step = self.step.map(|length| rules.inertia * length);
         self.gate *= rules.growth;
         self.misses += 1;
-        self.record([f32::NAN; 2], rules);
-    }
-
-    fn record(&mut self, point: Point, rules: &Rules) {
-        if rules.history > 0 {
-            if self.history.len() >= rules.history {
-                self.history.pop_front();
-            }
-            self.history.push_back(point);
-        }
     }
 }
 
 /// What became of one keypoint. At age 0 it starts a track, and its step is its neighbours' median.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Observation {
     pub track: i64,
     pub step: Point,
@@ -89,6 +74,7 @@ pub struct Tracker {
     /// The living tracks, in ascending order of id.
     pub tracks: Vec<Track>,
     pub next_id: i64,
+    pub history: History,
 }
 
 impl Tracker {
@@ -116,33 +102,34 @@ impl Tracker {
         let mut sightings = vec![None; self.tracks.len()];
         for (point, &owner) in owners.iter().enumerate() {
             if let Some(track) = owner {
-                sightings[track] = Some(point);
+                sightings[track as usize] = Some(point as u32);
             }
         }
+        let mut observations = vec![Observation::default(); points.len()];
         for (track, sighting) in self.tracks.iter_mut().zip(sightings) {
-            match sighting {
-                Some(point) => track.follow(points[point], descriptors[point], rules),
-                None => track.coast(rules),
-            }
-        }
-        let matched = owners.iter().flatten().map(|&track| &self.tracks[track]);
-        let (places, steps): (Vec<_>, Vec<_>) =
-            matched.map(|track| (track.position, track.step)).unzip();
-        let lenders = Grid::new(&places);
-        let observe =
-            |(point, owner): (usize, Option<usize>)| match owner.map(|track| &self.tracks[track]) {
-                Some(track) => Observation {
-                    track: track.id,
-                    step: track.step,
-                    age: track.age,
-                },
-                None => {
-                    let step = median_step(&steps, &lenders.closest(points[point], LENDERS));
-                    self.start(points[point], descriptors[point], step, rules)
-                }
+            let Some(point) = sighting.map(|point| point as usize) else {
+                track.coast(rules);
+                continue;
             };
-        let observations = owners.into_iter().enumerate().map(observe).collect();
+            track.follow(points[point], descriptors[point], rules);
+            observations[point] = Observation {
+                track: track.id,
+                step: track.step,
+                age: track.age,
+            };
+        }
+        let (matched, new): (Vec<_>, Vec<_>) =
+            (0..points.len()).partition(|&point| owners[point].is_some());
+        let (places, steps): (Vec<_>, Vec<_>) = (matched.into_iter())
+            .map(|point| (points[point], observations[point].step))
+            .unzip();
+        let lenders = Grid::new(&places);
+        for point in new {
+            let step = median_step(&steps, &lenders.closest(points[point], LENDERS));
+            observations[point] = self.start(points[point], descriptors[point], step, rules);
+        }
         self.tracks.retain(|track| track.gate <= rules.last_gate);
+        self.history.record(&self.tracks, rules.history);
         Ok(observations)
     }
 
@@ -154,7 +141,7 @@ impl Tracker {
         rules: &Rules,
     ) -> Observation {
         let id = self.next_id;
-        let mut track = Track {
+        let track = Track {
             id,
             position,
             last_seen: position,
@@ -167,9 +154,7 @@ impl Tracker {
             age: 0,
             misses: 0,
             descriptor,
-            history: VecDeque::new(),
         };
-        track.record(position, rules);
         self.tracks.push(track);
         self.next_id += 1;
         Observation {
