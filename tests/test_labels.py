@@ -124,6 +124,14 @@ def test_later_shapes_cover_earlier_ones_and_groups_join_parts(read):
     assert {k: region.area for k, region in label.masks.regions.items()} == {1: 110, 2: 121}
 
 
+@pytest.mark.parametrize(
+    ("name", "image", "frame"),
+    [("fox.json", "..\\shots\\00120.jpg", 120), ("00007.json", "00120.jpg", 7), ("fox.json", "fox_2.jpg", 0)],
+)
+def test_a_renamed_labelme_file_keeps_the_frame_of_its_image(read, name, image, frame):
+    assert read(name, labelme(shape("fox")) | {"imagePath": image})[0].frame == frame
+
+
 def test_a_label_of_another_size_is_scaled_or_refused(read):
     said = []
     [label] = read("a.json", coco("a.jpg"), shape=(80, 120), report=said.append)

@@ -125,7 +125,13 @@ def test_arrays_read_like_pictures(array, expected):
 
 @pytest.mark.parametrize(
     ("array", "message"),
-    [(0 * ONE, "empty"), (ONE.T, "90 x 160 pixels"), (ONE - 1.0, "negative"), (ONE.ravel(), r"shape \(14400,\)")],
+    [
+        (0 * ONE, "empty"),
+        (ONE.T, r"shape \(160, 90\)"),
+        (ONE[::2, ::2], r"frames have \(90, 160\)"),
+        (ONE - 1.0, "negative"),
+        (ONE.ravel(), r"shape \(14400,\)"),
+    ],
 )
 def test_bad_arrays_are_explained(array, message):
     with pytest.raises(InputError, match=message):

@@ -18,12 +18,12 @@ _VOID_NAMES = ("__ignore__", "_background_")
 
 
 def read_labelme(document: dict[str, Any], name: str) -> Document:
-    """The file's own name stands for the image, because `imagePath` is often stale."""
+    """The file's own name stands for the image, and `imagePath`, which is often stale, only comes second."""
     height, width = document.get("imageHeight"), document.get("imageWidth")
     shape = (int(height), int(width)) if height and width else None
-    return Document(
-        "labelme", [Sheet(lambda canvas: [_shape(s, canvas) for s in document["shapes"]], shape, image=name)]
-    )
+    alias = str(document.get("imagePath") or "")
+    sheet = Sheet(lambda canvas: [_shape(s, canvas) for s in document["shapes"]], shape, image=name, alias=alias)
+    return Document("labelme", [sheet])
 
 
 def _shape(shape: dict[str, Any], canvas: Canvas) -> Shape:

@@ -51,12 +51,13 @@ def _stem(name: str) -> str:
 def _stated_frame(sheet: Sheet, by_stem: dict[str, int], pattern: re.Pattern[str]) -> int | None:
     if sheet.frame is not None:
         return sheet.frame
-    if (stem := _stem(sheet.image)) in by_stem:
-        return by_stem[stem]
-    if not (match := pattern.fullmatch(stem)):
-        return None
-    # FFmpeg numbers the frames that it extracts from 1.
-    return sheet.position if sheet.position == int(match[1]) - 1 else int(match[1])
+    for stem in map(_stem, (sheet.image, sheet.alias)):
+        if stem in by_stem:
+            return by_stem[stem]
+        if match := pattern.fullmatch(stem):
+            # FFmpeg numbers the frames that it extracts from 1.
+            return sheet.position if sheet.position == int(match[1]) - 1 else int(match[1])
+    return None
 
 
 def _frame_numbers(sheets: list[Sheet], by_stem: dict[str, int]) -> list[int]:

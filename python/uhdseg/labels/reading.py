@@ -69,9 +69,18 @@ def read_labels(
 def label_from_array(
     mask: ArrayLike, *, shape: tuple[int, int], frame: int = 0, names: Mapping[int, str] | None = None
 ) -> Label:
-    """Read an array of booleans, of ids, of 0 and 255 or of probabilities, as a mask image would be."""
+    """Read an array of booleans, of ids, of 0 and 255 or of probabilities, as a mask image would be.
+
+    Unlike a file it is never rescaled: another shape is more likely a slip than a choice.
+    """
     with blaming("The mask"):
-        return _labels_of(read_array(mask), shape, frame, (), names or {})[0][0]
+        document = read_array(mask)
+        if (own := document.sheets[0].shape) != shape:
+            raise InputError(
+                f"It has the shape {own}, but the frames have {shape}, as (height, width). "
+                "Give a mask of an upright, full-size frame."
+            )
+        return _labels_of(document, shape, frame, (), names or {})[0][0]
 
 
 def _labels_of(

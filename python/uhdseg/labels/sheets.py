@@ -43,6 +43,7 @@ class Sheet:
 
     `frame` is a frame number that the file states outright, and `position` one to fall back on when the name of
     the `image` gives none. `shape` is the height and width that the coordinates refer to, if the file says.
+    `alias` is a less reliable name of the image.
     """
 
     draw: Callable[[Canvas], list[Shape]]
@@ -50,6 +51,7 @@ class Sheet:
     frame: int | None = None
     image: str = ""
     position: int | None = None
+    alias: str = ""
 
 
 @dataclass(frozen=True, slots=True)
