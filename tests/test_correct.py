@@ -44,6 +44,18 @@ def test_a_correction_redoes_only_what_it_changes(long_clip, drifted):
     assert (long_clip.scores(result, 2) == others).all()
 
 
+def test_a_correction_that_strays_leaves_the_good_frames_beyond_alone(engine, long_clip, out):
+    """Each side leaves the object at frame 30, as it would for a look-alike that crosses there."""
+
+    def straying_at(limit):
+        return lambda age, mask, confidence: (np.roll(mask, 48 * (age > limit), axis=0), confidence)
+
+    engine.flaw = straying_at(30)
+    uhdseg.segment(long_clip.path, labels=long_clip.label(0, 1), output=out)
+    engine.flaw = straying_at(10)
+    assert long_clip.scores(uhdseg.correct(out, labels=long_clip.label(40, 1))).min() > 0.85
+
+
 def test_the_first_command_keeps_the_corrections(engine, long_clip, drifted):
     uhdseg.correct(drifted, box=long_clip.box(24), frame=24, object=1)
     engine.calls.clear()

@@ -31,6 +31,8 @@ class Trail:
     rival_error: float = 0.0
     """The same, if that mask came from the opposite side, which has then been shown to end up wrong."""
     agreed: int = 0
+    closest: float = 0.0
+    """Its greatest overlap J so far with the opposite side, counted up to a half."""
 
 
 @dataclass(slots=True)

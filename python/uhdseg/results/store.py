@@ -26,6 +26,8 @@ _TABLES = {
     "records": """(frame INTEGER, object INTEGER, state TEXT, confidence REAL, trust REAL, origin INTEGER,
         area INTEGER, x REAL, y REAL, x0 INTEGER, y0 INTEGER, x1 INTEGER, y1 INTEGER, whole BLOB,
         PRIMARY KEY (frame, object))""",
+    "displaced": """(frame INTEGER, object INTEGER, state TEXT, confidence REAL, trust REAL, origin INTEGER, png BLOB,
+        PRIMARY KEY (object, frame))""",
     **Agenda.TABLES,
 }
 _LOCK_SECONDS = 0.3
@@ -155,6 +157,26 @@ class Store:
         """The whole masks of objects that others hide in part, to show again when those move away."""
         query = "SELECT object, whole FROM records WHERE frame = ? AND whole IS NOT NULL"
         return {key: Masks(*native.from_png(png)) for key, png in self._db.execute(query, (frame,))}
+
+    def set_aside(self, frame: int, object_id: int) -> None:
+        """Keep an object's record and mask in this frame, for `reinstate`."""
+        if shown := self.masks(frame):
+            mask = self._covered(frame).get(object_id) or shown.only(object_id)
+            self._db.execute(
+                "REPLACE INTO displaced SELECT frame, object, state, confidence, trust, origin, ?"
+                " FROM records WHERE frame = ? AND object = ?",
+                (mask.to_png(), frame, object_id),
+            )
+
+    def reinstate(self, object_id: int) -> None:
+        """Put back all that was set aside for an object."""
+        query = "SELECT frame, png, state, confidence, trust, origin FROM displaced WHERE object = ?"
+        for frame, png, state, *rest in self._db.execute(query, (object_id,)).fetchall():
+            self.put(frame, Masks(*native.from_png(png)), {object_id: Record(State(state), *rest)})
+        self.drop_displaced(object_id)
+
+    def drop_displaced(self, object_id: int) -> None:
+        self._db.execute("DELETE FROM displaced WHERE object = ?", (object_id,))
 
     def history(self, object_id: int) -> Iterator[tuple[int, State, float, Region | None]]:
         """One object's frame, state, confidence and place wherever it has a record, in frame order."""

@@ -26,6 +26,8 @@ _FRAMES_TO_SETTLE = 4
 _LEAST_DIFFERENCE, _MOST_DIFFERENCE = 0.05, 0.1
 # The trust that a side loses on the whole way to the opposite label. It breaks ties in favour of the nearer one.
 _COST_OF_DISTANCE = 0.1
+# Masks that overlap by this much are on the same thing.
+_SAME_THING = 0.5
 
 
 def neighbours_of(video: Video, frame: int) -> list[Frame]:
@@ -210,11 +212,29 @@ class Sweep:
                 trail.rival_error = trail.change * contested
             if not (old and contested) or _prevails(new, old, trail, number):
                 winners[object_id] = new
+            if number == trail.origin + self.direction:
+                self._store.drop_displaced(object_id)
+            if old and contested and State.LOST not in (old.state, new.state):
+                if self._has_strayed(trail, object_id, number, old, jaccard):
+                    self._store.reinstate(object_id)
+                    winners.pop(object_id, None)
+                elif object_id in winners and trail.closest and jaccard < trail.closest:
+                    self._store.set_aside(number, object_id)
             if trail.may_settle and old:
                 self._settle(position, object_id, jaccard, new, kept=object_id not in winners)
         if winners:
             self._store.put(number, step.masks.only(*winners), winners)
         return bool(winners)
+
+    def _has_strayed(self, trail: Trail, object_id: int, number: int, rival: Record, jaccard: float) -> bool:
+        """Whether this side ends up beside the opposite label on something else, as after crossing a look-alike.
+
+        It then went wrong where the two sides came closest, and what it has displaced since was right.
+        """
+        if jaccard > 0 and jaccard >= trail.closest:
+            trail.closest = min(jaccard, _SAME_THING)
+            self._store.drop_displaced(object_id)
+        return number + self.direction == rival.origin and jaccard < _SAME_THING
 
     def _settle(self, position: Position, object_id: int, jaccard: float, new: Record, *, kept: bool) -> None:
         trail = position.trails[object_id]
