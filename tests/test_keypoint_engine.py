@@ -51,6 +51,15 @@ def test_one_click_is_enough_for_a_plain_object(settings):
     assert least_j(KeypointEngine(settings).label(Frame.from_rgb(picture), label), truth) > 0.9
 
 
+def test_a_click_on_one_object_is_background_to_the_others(settings):
+    picture = np.full((120, 240, 3), 40, np.uint8)
+    picture[40:80, 60:180] = (220, 60, 50)
+    clicks = {1: (90.0, 60.0), 2: (150.0, 60.0)}
+    label = Label(prompts={key: Prompt(None, (click,), ((5.0, 5.0),)) for key, click in clicks.items()})
+    masks = KeypointEngine(settings).label(Frame.from_rgb(picture), label).masks
+    assert masks.at(np.array(list(clicks.values()))).tolist() == [1, 2]
+
+
 def test_the_paper_preset_labels_a_frame_from_a_few_points(settings, scene):
     frames, truth = scene
     engine = KeypointEngine(Settings(settings.method, Preset.PAPER))

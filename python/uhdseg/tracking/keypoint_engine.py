@@ -20,7 +20,7 @@ from uhdseg.masks import Masks
 from uhdseg.settings import Settings
 from uhdseg.step import LabelledPoints, ObjectState, Origin, State, Step
 from uhdseg.tracking.engine import Snapshot
-from uhdseg.tracking.keypoint_prompts import Outcome, extent, from_mask, from_prompt
+from uhdseg.tracking.keypoint_prompts import Outcome, extent, from_mask, from_prompts
 from uhdseg.tracking.keypoint_recipes import Recipe
 from uhdseg.tracking.points import PointLabeller
 
@@ -75,7 +75,7 @@ class KeypointEngine:
         points = self._labeller.keypoints
         if prompts and neighbours and not points.age.any():
             points = self._labeller.keypoints = self._look_ahead(points, neighbours[0], extents)
-        outcomes = {key: from_prompt(frame, prompt, key, points, self.recipe) for key, prompt in prompts.items()}
+        outcomes = from_prompts(frame, prompts, points, self.recipe)
         outcomes |= {object_id: from_mask(masks.only(object_id), points) for object_id in masks.ids}
         self._known |= {*outcomes, *label.absent}
         self._relabel(outcomes, label.absent)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -52,8 +53,21 @@ def from_mask(mask: Masks, points: Keypoints) -> Outcome:
     return Outcome(mask, mask.at(points.position) > 0, np.ones(count), np.ones(count, bool))
 
 
-def from_prompt(frame: Frame, prompt: Prompt, object_id: int, points: Keypoints, recipe: Recipe) -> Outcome:
-    positive, negative = _thinned(prompt.points), _thinned(prompt.background_points)
+def from_prompts(frame: Frame, prompts: Mapping[int, Prompt], points: Keypoints, recipe: Recipe) -> dict[int, Outcome]:
+    """The largest object first: a smaller one is more likely in front of it than a part of it."""
+    outcomes = {}
+    for key, prompt in prompts.items():
+        rivals = _thinned(tuple(point for other in prompts if other != key for point in prompts[other].points))
+        outcomes[key] = _from_prompt(frame, prompt, rivals, key, points, recipe)
+    return dict(sorted(outcomes.items(), key=lambda entry: -entry[1].mask.area))
+
+
+def _from_prompt(
+    frame: Frame, prompt: Prompt, rivals: Points, object_id: int, points: Keypoints, recipe: Recipe
+) -> Outcome:
+    """`rivals` are the marks on other objects, which are background to this one."""
+    positive, background = _thinned(prompt.points), _thinned(prompt.background_points)
+    negative = np.concatenate([background, rivals])
     if box := prompt.box:
         window = Window.onto(frame, grown(box, _MARGIN, frame.shape))
         classes = np.where(window.covered(box), cv2.GC_PR_FGD, cv2.GC_BGD)
@@ -62,8 +76,8 @@ def from_prompt(frame: Frame, prompt: Prompt, object_id: int, points: Keypoints,
     gaps = [_distances(points.position, marks).min(axis=1, initial=np.inf) for marks in (positive, negative)]
     given = np.minimum(*gaps) <= max(1.0, _TOUCH * max(frame.shape))
     said = np.where(given, gaps[0] < gaps[1], -1)
-    bounds = _bounds(frame, positive, negative)
-    if recipe.uses_colour or not len(negative):
+    bounds = _bounds(frame, positive, background)
+    if recipe.uses_colour or not len(background):
         negative = np.concatenate([negative, _fence(frame, bounds)])
         # Else the fence would outweigh a few clicks.
         positive = np.tile(positive, (max(1, len(negative) // len(positive)), 1))
