@@ -71,6 +71,11 @@ def test_a_plain_mask_goes_to_the_object_named(command, long_clip, drifted, tmp_
     assert long_clip.scores(Result(drifted), 2).min() > 0.85
 
 
+def test_a_label_file_can_be_placed_by_time(long_clip, drifted, tmp_path):
+    long_clip.label(25).masks.write_png(mask := tmp_path / "fix.png")
+    assert [label.frame for label in uhdseg.correct(drifted, labels=f"{mask}@1s").labels] == [0, 25]
+
+
 def test_a_new_name_adds_an_object(long_clip, out):
     uhdseg.segment(long_clip.path, labels=long_clip.label(0, 1), output=out)
     result = uhdseg.correct(out, box=long_clip.box(30, 2), frame=30, object="frog")

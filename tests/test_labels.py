@@ -290,5 +290,5 @@ def test_any_wrong_value_gives_a_sound_label_or_a_message(read, data):
 
 def test_the_frame_follows_an_at_sign_unless_the_name_has_one(tmp_path):
     (named := tmp_path / "mask@2").touch()
-    assert split_frame(f"{named}@15") == (named, 15)
+    assert split_frame(f"{named}@15") == (named, "15")
     assert split_frame(str(named)) == (named, None)

@@ -284,3 +284,11 @@ def test_pairwise_f1_on_real_clips(library, shared_data, name, least):
     found = {path.name: number for number, group in enumerate(library.groups()) for path in group.members}
     same = np.array([(truth[a] == truth[b], found[a] == found[b]) for a, b in itertools.combinations(truth, 2)])
     assert 2 * same.all(axis=1).sum() / same.sum() >= least
+
+
+def test_of_identical_files_the_representative_is_the_one_to_keep(library, folder):
+    library.add(shutil.copy(folder / "c.mp4", folder / "z.mp4"))
+    library.add(folder / "c.mp4")
+    (group,) = library.groups()
+    assert [(member.video.path.stem, member.spare) for member in group.details] == [("z", False), ("c", True)]
+    assert group.best_quality == group.representative

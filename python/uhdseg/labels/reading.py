@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
@@ -22,15 +23,16 @@ from uhdseg.masks import Masks
 
 Report = Callable[[str], None]
 
+_MOMENT = re.compile(r"-?[\d:.]+s?")
 _VOID = 255
 _MOST_LISTED = 8
 
 
-def split_frame(argument: str) -> tuple[Path, int | None]:
-    """Split `FILE@N` into the file and the frame. A file whose own name ends like that is taken whole."""
-    name, _, number = argument.rpartition("@")
-    if name and number.removeprefix("-").isdecimal() and not Path(argument).exists():
-        return Path(name), int(number)
+def split_frame(argument: str) -> tuple[Path, str | None]:
+    """Split `FILE@N` into the file and the frame or time. A file whose own name ends like that is taken whole."""
+    name, _, moment = argument.rpartition("@")
+    if name and _MOMENT.fullmatch(moment) and not Path(argument).exists():
+        return Path(name), moment
     return Path(argument), None
 
 

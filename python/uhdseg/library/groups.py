@@ -108,8 +108,10 @@ class Snapshot:
         else:
             by_path = {str(video.path): video for video in self.videos.values()}
             parts = ([by_path[str(key)] for key in cluster.members] for cluster in self.tree().cut(depth))
+        added = {video: rank for rank, video in enumerate(self.videos)}
         ordered = [
-            sorted(part, key=lambda video: (-round(video.seconds, 3), -video.quality, video.path)) for part in parts
+            sorted(part, key=lambda video: (-round(video.seconds, 3), -video.quality, added[video.id]))
+            for part in parts
         ]
         return sorted(ordered, key=lambda part: (-len(part), str(part[0].path)))
 
@@ -155,7 +157,7 @@ class Snapshot:
 
         # The worst goes first, so that of several whole copies the best is the one left. Of equals, the newest.
         kept, spare = set(inodes), {}
-        for video in sorted(part, key=lambda video: (video.quality, -video.id)):
+        for video in sorted(part, key=lambda video: (video.quality, -place[video.id])):
             holders = [
                 other
                 for other, match in matches[video.id].items()

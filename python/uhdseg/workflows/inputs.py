@@ -83,8 +83,8 @@ class Given:
             elif not isinstance(source, str | PathLike):
                 raise InputError(f"A label is a file or a Label, not {type(source).__name__}. Pass an array as mask=.")
             else:
-                path, stated = split_frame(fspath(source))
-                stated = frame if stated is None else stated
+                path, moment = split_frame(fspath(source))
+                stated = frame if moment is None else frame_at(video, moment)
                 read = read_labels(
                     path,
                     shape=video.shape,
