@@ -65,7 +65,7 @@ class Catalog:
         if path.is_dir():
             raise InputError(f"{path} is a folder. Name the library's file first, such as videos.db.")
         with self._explained():
-            self._database = sqlite3.connect(path, _SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None)
+            self._database = sqlite3.connect(path, timeout=_SECONDS_TO_WAIT_FOR_A_WRITER, isolation_level=None)
         try:
             self._prepare()
         except InputError:

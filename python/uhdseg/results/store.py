@@ -51,7 +51,7 @@ class Store:
         folder.work.mkdir(parents=True, exist_ok=True)
         # From Python 3.12 on, two threads that run the same query can be handed one cached statement.
         self._db = sqlite3.connect(
-            folder.work / "state.db", _LOCK_SECONDS, check_same_thread=False, cached_statements=0
+            folder.work / "state.db", timeout=_LOCK_SECONDS, check_same_thread=False, cached_statements=0
         )
         try:
             # Under an exclusive lock the write-ahead log needs no shared memory, so it works on network drives.

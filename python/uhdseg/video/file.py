@@ -40,6 +40,8 @@ class _Decoder:
         self.reformatter = VideoReformatter()
         self.current: av.VideoFrame | None = None
         self.number = -1
+        self.wanted: int | None = None
+        """The stamp before which no frame is needed for its own sake."""
 
     def __iter__(self) -> Iterator[av.VideoFrame]:
         while (stored := self.advance()) is not None:
@@ -66,6 +68,10 @@ class _Decoder:
         with suppress(av.FFmpegError, OSError):
             for packet in self._container.demux(self._stream):
                 if packet.size and (packet.pts, packet.size) != self._broken:
+                    # Only in H.264 is a frame that is marked as no reference certain to be none.
+                    if (context := self._stream.codec_context).name == "h264":
+                        early = self.wanted is not None and packet.pts is not None and packet.pts < self.wanted
+                        context.skip_frame = "NONREF" if early else "DEFAULT"
                     with suppress(av.FFmpegError):
                         yield from self._stream.decode(packet)
         with suppress(av.FFmpegError):
@@ -180,7 +186,7 @@ class VideoFile(Video):
             while decoder.number < number and decoder.advance():
                 pass
             return decoder.current
-        target = self._index.stamps[number]
+        target = decoder.wanted = self._index.stamps[number]
         stored = decoder.current or decoder.advance()
         while stored is not None and (stored.pts is None or stored.pts < target):
             stored = decoder.advance()
