@@ -58,6 +58,7 @@ def follow(memory: Memory, before: Frame, now: Frame, votes: Votes, rivals: Sequ
     shift, background = coarse_motion(memory, before, now)
     was, window = memory.aim, memory.aim.moved(*shift)
     canvas, old = window.cut(now), was.cut(before)
+    rivals = [rival for rival in rivals if rival.window.touches(was)]
     old[..., 3] = np.max([was.take(rival.mask, rival.window) for rival in rivals], axis=0) if rivals else 0
     marks = BLANK.copy()
     marks[..., 0] = _spread(votes, window)

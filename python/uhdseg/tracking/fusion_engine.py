@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from typing import TypeVar
 
 import numpy as np
 
@@ -28,6 +29,9 @@ from uhdseg.tracking.scenery import Scenery
 from uhdseg.tracking.target import Find, Seeker, Target
 from uhdseg.tracking.voting import Voters
 
+Outcome = TypeVar("Outcome")
+
+_MOST_THREADS = 4
 _UNCERTAIN_BELOW = 0.6
 _LOST = ObjectState(State.LOST, 0.0)
 
@@ -40,7 +44,6 @@ class FusionEngine:
         """Objects that were labelled, but never with a pixel of their own."""
         self._before: Frame | None = None
         self._stillness: Stillness
-        self._map = ThreadPoolExecutor(threads.for_stage()).map if threads.for_stage() > 1 else map
 
     def step(self, frame: Frame) -> Step:
         return self.label(frame, Label())
@@ -58,14 +61,14 @@ class FusionEngine:
             return seeker.find(key, others[key], [memory for rival, memory in visible.items() if rival != key])
 
         finds = _settle(
-            {key: found for key, found in zip(others, self._map(find, others), strict=True) if found}, started
+            {key: found for key, found in zip(others, _for_each(find, others), strict=True) if found}, started
         )
 
         def outline(key: int) -> Field:
             sharp = self._sharpener.refine(frame, finds[key].sighting.window, finds[key].fused.logits)
             return self._stillness.steady(sharp, others[key].outline)
 
-        masks, outlines = given, dict(zip(finds, self._map(outline, finds), strict=True))
+        masks, outlines = given, dict(zip(finds, _for_each(outline, finds), strict=True))
         for key, field in outlines.items():
             masks = masks.over(field.trace(frame.shape, key))
         finds = {key: found for key, found in finds.items() if key in masks.ids}
@@ -142,6 +145,14 @@ class FusionEngine:
         self._unseen, self._before = set(snapshot["unseen"].tolist()), frame
         self._stillness = rebuild(Stillness, snapshot, "stillness")
         self._voters.labeller.restore(snapshot)
+
+
+def _for_each(work: Callable[[int], Outcome], ids: Collection[int]) -> Iterable[Outcome]:
+    """Several objects share the cores. One alone would only lose time on the way to another thread."""
+    if (size := min(threads.budget(), _MOST_THREADS, len(ids))) < 2:
+        return map(work, ids)
+    with ThreadPoolExecutor(size) as pool:
+        return pool.map(work, ids)
 
 
 def _judge(quality: float, firmness: float) -> ObjectState:
