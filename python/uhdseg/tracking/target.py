@@ -86,8 +86,12 @@ class Seeker:
         cut = strange > _CUT and self._voters.labeller.matched_share < _CHANCE_MATCHES
         followed = None if target.missing or cut else self._follow(object_id, target.memory, rivals)
         fragment = followed and followed.area < _FRAGMENT * target.memory.habit.area
-        if followed and followed.quality >= _SEARCH_BELOW and not fragment:
+        doubtful = not followed or followed.quality < _SEARCH_BELOW
+        if not (doubtful or fragment):
             return followed
+        if doubtful and fragment:
+            # The last scrap of a vanishing object tends to catch on whatever hides it.
+            followed = None
         found = self._search(target, rivals)
         if not found or found.quality < _enough(target, found, strange):
             return followed
