@@ -175,3 +175,11 @@ def test_real_clips_have_their_known_length_and_size(shared_data):
         for name, *figures in [row[:4] for row in csv.reader(table, delimiter="\t")][1:]:
             with open_video(shared_data / "videos" / name) as video:
                 assert [len(video), *video.shape[::-1], video.damage] == [*map(int, figures), None], name
+
+
+@pytest.mark.parametrize("shape", [(3, 9), (4, 4), (37, 131), (270, 480)])
+def test_a_reduction_does_not_depend_on_which_levels_were_asked_for_first(shape):
+    rgb = np.random.default_rng(0).integers(256, size=(*shape, 3), dtype=np.uint8)
+    direct, stepwise = Frame.from_rgb(rgb), Frame.from_rgb(rgb)
+    stepwise.luma(1)
+    assert np.array_equal(direct.luma(2), stepwise.luma(2))

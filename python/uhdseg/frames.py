@@ -8,6 +8,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from uhdseg._native.dense import quarter
 from uhdseg.colour import Colour
 from uhdseg.errors import InputError
 from uhdseg.geometry import Box
@@ -31,7 +32,7 @@ class Frame:
         self.height, self.width = y.shape
         self.colour = colour or Colour()
         self.stored = stored
-        self._levels = ([y], [u], [v])
+        self._levels = ({0: y}, {0: u}, {0: v})
 
     @classmethod
     def from_rgb(cls, rgb: NDArray[np.uint8]) -> Frame:
@@ -81,9 +82,13 @@ class Frame:
 
     def _reduced(self, plane: int, level: int) -> Plane:
         levels = self._levels[plane]
-        while (known := len(levels)) <= level:
-            # A slice assignment stays right when two threads reduce the same frame.
-            levels[known : known + 1] = [_halve(levels[known - 1])]
+        if level not in levels:
+            rows, columns = (side // 4 for side in levels[0].shape)
+            # The first halving of a 4K plane is seldom wanted itself, and writing it costs as much as the rest.
+            if level == 2 and 1 not in levels and rows and columns and (flat := quarter(levels[0])) is not None:
+                levels[level] = flat.reshape(rows, columns)
+            else:
+                levels[level] = _halve(self._reduced(plane, level - 1))
         return levels[level]
 
 

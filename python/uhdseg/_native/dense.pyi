@@ -16,6 +16,7 @@ __all__ = [
     "gather",
     "mismatch_map",
     "outline_tiles",
+    "quarter",
     "remember",
     "trace",
 ]
@@ -31,6 +32,9 @@ CORE: int
 TILE: int
 
 def cut_out(yuv: _Planes, size: _Pair, corner: _Pair, step: _Pair, count: tuple[int, int]) -> _Floats: ...
+def quarter(plane: NDArray[np.uint8]) -> NDArray[np.uint8] | None:
+    """The flat plane after two halvings, or None unless its rows are contiguous."""
+
 def mismatch_map(template: _Floats, image: _Floats) -> _Floats: ...
 def background_motion(now: _Floats, before: _Floats, guess: _Affine) -> list[list[float]]: ...
 def count_colours(now: _Floats, mask: _Floats) -> _Floats: ...

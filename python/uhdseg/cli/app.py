@@ -47,6 +47,10 @@ app.add_typer(library, name="library")
 def main() -> None:
     # Spares the last collections, which would walk every imported module just before the process ends.
     atexit.register(gc.freeze)
+    # Imports and keypoints make many objects and few cycles.
+    gc.set_threshold(50_000)
+    # The decoder stands idle while its thread waits for the interpreter.
+    sys.setswitchinterval(0.001)
     try:
         app(prog_name="uhdseg")
     except UhdsegError as error:

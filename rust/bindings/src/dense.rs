@@ -11,7 +11,7 @@ use uhdseg_core::dense::canvas::{self, Affine, Canvas, Grid, Pixel, Plane};
 use uhdseg_core::dense::colours::{self, Count, GLOBAL_BINS, LOCAL_BINS};
 use uhdseg_core::dense::cues::{self, Evidence, SIDE};
 use uhdseg_core::dense::edges::{self, CORE, Field, TILE};
-use uhdseg_core::dense::motion;
+use uhdseg_core::dense::{motion, reduce};
 
 use crate::error::to_py_err;
 
@@ -260,12 +260,22 @@ fn trace<'py>(
         .into_pyarray(py))
 }
 
+#[pyfunction]
+fn quarter<'py>(
+    py: Python<'py>,
+    plane: PyReadonlyArray2<'py, u8>,
+) -> Option<Bound<'py, PyArray1<u8>>> {
+    let plane = plane.as_array();
+    Some(py.detach(|| reduce::quarter(plane))?.into_pyarray(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("SIDE", SIDE)?;
     module.add("CHANNELS", cues::CHANNELS)?;
     module.add("CORE", CORE)?;
     module.add("TILE", TILE)?;
     module.add_function(wrap_pyfunction!(outline_tiles, module)?)?;
+    module.add_function(wrap_pyfunction!(quarter, module)?)?;
     module.add_function(wrap_pyfunction!(trace, module)?)?;
     module.add_function(wrap_pyfunction!(cut_out, module)?)?;
     module.add_function(wrap_pyfunction!(mismatch_map, module)?)?;

@@ -6,3 +6,4 @@ pub mod cues;
 pub mod edges;
 pub mod flow;
 pub mod motion;
+pub mod reduce;
