@@ -96,16 +96,18 @@ def probe_weights(mask: Any) -> tuple[Any, Any]:
     return mask / (mask.sum(-1)[..., None] + 1), (1 - mask) / ((1 - mask).sum(-1)[..., None] + 1)
 
 
-def probe_equations(features: Any, mask: Any) -> tuple[Any, Any]:
+def probe_equations(features: Any, on: Any, off: Any) -> tuple[Any, Any]:
     """Normal equations for a linear map from appearance to +1 on the object and -1 off it.
 
-    `features` is `(..., FEATURES, n)` and `mask` `(..., 1, n)`, as NumPy arrays or, in training, PyTorch tensors.
+    `features` is `(..., FEATURES, n)` and the weights `(..., 1, n)`, as NumPy arrays or, in training, PyTorch tensors.
     """
-    on, off = probe_weights(mask)
     return (features * (on + off)) @ features.mT, features @ (on - off).mT
 
 
 def fit_probe(features: Image, mask: Image, ridge: float) -> Image:
     coarse = cv2.resize(mask, None, fx=1 / FEATURE_STRIDE, fy=1 / FEATURE_STRIDE, interpolation=cv2.INTER_AREA)
-    gram, moments = probe_equations(features, coarse.reshape(1, -1))
+    # Row by row, the products are too small to wake BLAS's threads, which would then spin beside the decoder.
+    parts = (features, *probe_weights(coarse.reshape(1, -1)))
+    rows = (part.reshape(len(part), FEATURE_SIDE, -1).swapaxes(0, 1) for part in parts)
+    gram, moments = (sums.sum(axis=0) for sums in probe_equations(*rows))
     return np.linalg.solve(gram + ridge * np.eye(len(gram)), moments)[:, 0].astype(np.float32)

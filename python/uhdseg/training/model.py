@@ -19,6 +19,7 @@ from uhdseg.silhouette.network import (
     MOVED_MASK,
     RIDGE,
     probe_equations,
+    probe_weights,
 )
 
 
@@ -90,7 +91,7 @@ class Fusion(nn.Module):
         )
         with torch.autocast("cpu", enabled=False):
             masks = functional.avg_pool2d(views[:, None, ..., 3].float(), FEATURE_STRIDE).flatten(2)
-            gram, moments = probe_equations(features[batch:], masks)
+            gram, moments = probe_equations(features[batch:], *probe_weights(masks))
             probes = torch.linalg.solve(gram + RIDGE * torch.eye(FEATURES), moments).view(batch, 2, FEATURES)
             answers = probes @ features[:batch]
         return *self._fuse(cues, fine[:batch], answers), answers
