@@ -1,6 +1,6 @@
 """How the default method copes with cuts, long clips, crossings and 4K outlines.
 
-python benches/robustness.py DATASET [cuts] [drift] [crossings] [edges]
+python benches/robustness.py DATASET [cuts] [drift] [crossings] [demo] [edges]
 """
 
 import sys
@@ -19,6 +19,7 @@ from uhdseg.frames import Frame
 from uhdseg.masks import Masks
 from uhdseg.scenes import Materials, random_scenes
 from uhdseg.scenes.crossing import crossing
+from uhdseg.scenes.park import park
 from uhdseg.video import VideoWriter, open_video
 
 UHD = (2160, 3840)
@@ -87,8 +88,23 @@ def compressed(pictures):
             return list(video.frames())
 
 
+def boundary_f(pictures, truth):
+    first, *rest = compressed(pictures)
+    tracker = Tracker(first, truth[0].to_array())
+    found = [tracker.step(frame).masks for frame in rest]
+    return np.mean([score_mask(*pair, 1, tolerance=4).f for pair in zip(found, truth[1:], strict=True)])
+
+
+def demo(_):
+    """The stretch of the demo's scene in which the rider meets the post and the walker."""
+    scene = park(60)
+    pictures, ids = zip(*(scene.draw(number, UHD) for number in range(18, 30)), strict=True)
+    found = boundary_f(pictures, [Masks.from_array(one).only(1) for one in ids])
+    yield "Boundary F within 4 pixels, on the demo's 4K scene", f"{found:.3f}"
+
+
 def edges(_):
-    """Random 4K scenes from seeds and textures that training does not use together."""
+    """Random 4K scenes, among them camouflage and unlabelled twins."""
     materials, boundary, flicker = Materials(), [], []
     for seed in range(1000, 1012):
         scene = next(random_scenes(materials, np.random.default_rng(seed), 10))
@@ -96,23 +112,20 @@ def edges(_):
         truth = [Masks.from_array(ids).only(1) for ids in truth]
         if not truth[0].area:
             continue
-        first, *rest = compressed(pictures)
-        tracker = Tracker(first, truth[0].to_array())
-        found = [tracker.step(frame).masks for frame in rest]
-        boundary.append(np.mean([score_mask(*pair, 1, tolerance=4).f for pair in zip(found, truth[1:], strict=True)]))
+        boundary.append(boundary_f(pictures, truth))
         if seed % 3 == 0:
             first, *rest = compressed([pictures[0]] * 13)
             tracker = Tracker(first, truth[0].to_array())
             still = [tracker.step(frame).mask for frame in rest][2:]
             outline = sum(map(len, cv2.findContours(truth[0].to_array(), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]))
             flicker.append(np.count_nonzero(np.diff(still, axis=0)) / (len(still) - 1) / outline)
-    yield "Boundary F within 4 pixels, on drawn 4K scenes", f"{np.mean(boundary):.3f}"
+    yield "Boundary F within 4 pixels, on random 4K scenes", f"{np.mean(boundary):.3f}"
     yield "Mean movement of a still object's outline between noisy 4K frames", f"{np.mean(flicker):.2f} pixels"
 
 
 if __name__ == "__main__":
     threads.set_budget()
-    trials = {trial.__name__: trial for trial in (cuts, drift, crossings, edges)}
+    trials = {trial.__name__: trial for trial in (cuts, drift, crossings, demo, edges)}
     print("| Trial | Result |\n| --- | --- |")
     for name in sys.argv[2:] or trials:
         for row in trials[name](find_clips(Path(sys.argv[1]))):
