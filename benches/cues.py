@@ -45,4 +45,5 @@ if __name__ == "__main__":
     print("| Silenced | J |\n| --- | --- |")
     for group in CHANNELS:
         job = partial(evaluate_clip, make_engine=partial(engine_without, group))
-        print(f"| {group} | {summarise([*for_each_clip(job, find_clips(Path(sys.argv[1])))])['J']:.3f} |", flush=True)
+        scores = for_each_clip(job, find_clips(Path(sys.argv[1])), lambda *_: None)
+        print(f"| {group} | {summarise(scores)['J']:.3f} |", flush=True)
