@@ -1,5 +1,6 @@
 """`--quality best`, with tiny untrained stand-ins for the pretrained models. Skips without `uhdseg[best]`."""
 
+import subprocess
 import sys
 from types import SimpleNamespace
 
@@ -55,3 +56,12 @@ def test_a_box_goes_to_the_prompt_model_and_comes_back_in_place(models, monkeypa
     rows, columns = np.nonzero(logits > 0)
     corners = window.to_frame() @ [[columns.min(), columns.max()], [rows.min(), rows.max()], [1, 1]]
     assert corners[:2].T.ravel() == pytest.approx(box, abs=5)
+
+
+def test_the_command_ends_with_its_own_summary(clip, models, tmp_path):
+    clip.label(0).masks.write_png(tmp_path / "label.png")
+    arguments = ["-o", tmp_path / "out", "--label", tmp_path / "label.png", "--end", "2", "--models", models]
+    command = [sys.executable, "-m", "uhdseg", "segment", clip.path, "--quality", "best", *arguments]
+    errors = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "3 masks" in errors
+    assert "leaked" not in errors

@@ -44,9 +44,14 @@ app.command()(study)
 app.add_typer(library, name="library")
 
 
+def _spare_last_collections() -> None:
+    """They would walk every imported module just before the process ends. Without them, PyTorch reports leaks."""
+    if "torch" not in sys.modules:
+        gc.freeze()
+
+
 def main() -> None:
-    # Spares the last collections, which would walk every imported module just before the process ends.
-    atexit.register(gc.freeze)
+    atexit.register(_spare_last_collections)
     # Imports and keypoints make many objects and few cycles.
     gc.set_threshold(50_000)
     # The decoder stands idle while its thread waits for the interpreter.
