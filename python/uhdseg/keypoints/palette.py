@@ -48,7 +48,7 @@ def colours_at(frame: Frame, positions: NDArray[np.float32]) -> NDArray[np.uint8
     """The RGB colour under each point, without converting the frame."""
     if not len(positions):
         return np.empty((0, 3), np.uint8)
-    level = max(1, (max(frame.shape) // _SAMPLING_SIDE).bit_length() - 1)
+    level = frame.level_for(_SAMPLING_SIDE)
     luma = frame.luma(level)
     x, y = np.clip((positions + 0.5) // 2**level, 0, np.subtract(luma.shape[::-1], 1)).astype(np.intp).T
     return frame.colour.to_rgb(np.dstack([plane[y, x] for plane in (luma, *frame.chroma(level))]))[0]

@@ -121,17 +121,14 @@ class FusionEngine:
         self._voters.learn(memories, overrule=bool(started) or any(found.searched for found in finds.values()))
         targets = {key: target.missed(scenery) for key, target in self._targets.items() if key not in memories}
         for key, memory in memories.items():
-            seen, outline = Landmarks.of(*self._voters.of(key), memory.aim), outlines.get(key, NO_FIELD)
             if key in started:
-                targets[key] = Target(memory, seen, Backdrop.of(frame, memory.aim), outline, scenery)
-                continue
-            targets[key] = target = replace(
-                self._targets[key], memory=memory, outline=outline, scenery=scenery, missing=0
-            )
-            if not memory.upcoming_age:
-                targets[key] = replace(
-                    target, landmarks=target.landmarks.joined(seen), backdrop=Backdrop.of(frame, memory.aim)
-                )
+                landmarks, backdrop = Landmarks.of(*self._voters.of(key), memory.aim), Backdrop.of(frame, memory.aim)
+            else:
+                landmarks, backdrop = self._targets[key].landmarks, self._targets[key].backdrop
+                if not memory.upcoming_age:
+                    landmarks = landmarks.joined(Landmarks.of(*self._voters.of(key), memory.aim))
+                    backdrop = Backdrop.of(frame, memory.aim)
+            targets[key] = Target(memory, landmarks, backdrop, outlines.get(key, NO_FIELD), scenery)
         self._targets = dict(sorted(targets.items()))
 
     def snapshot(self) -> Snapshot:

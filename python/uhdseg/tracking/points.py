@@ -16,6 +16,7 @@ from uhdseg.keypoints import Detection, Features, Keypoints, KeypointTracker, Ma
 from uhdseg.step import LabelledPoints, Origin
 from uhdseg.tracking.engine import Snapshot
 
+FUSION_DETECTION = Detection(count=300, side=480, levels=1, patch=21)
 _PREFIX = "points_"
 
 
@@ -39,9 +40,11 @@ class PointLabeller:
     @classmethod
     def for_fusion(cls) -> PointLabeller:
         """The light configuration whose votes the fusion network was trained on."""
-        detection = Detection(count=300, side=480, levels=1, patch=21)
         return cls(
-            detection, Matching(), Features(), KernelFuzzyCMeans(sigma="classes", centers_per_class=8, max_iter=3)
+            FUSION_DETECTION,
+            Matching(),
+            Features(),
+            KernelFuzzyCMeans(sigma="classes", centers_per_class=8, max_iter=3),
         )
 
     @property

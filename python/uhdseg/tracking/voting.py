@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from uhdseg.frames import Frame
-from uhdseg.keypoints import Detection
 from uhdseg.keypoints.orb import Described
 from uhdseg.silhouette.following import Votes
 from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.window import SIDE
 from uhdseg.step import LabelledPoints, Origin
-from uhdseg.tracking.points import PointLabeller
+from uhdseg.tracking.points import FUSION_DETECTION, PointLabeller
 
-_SEARCH = Detection(count=1200, side=480, levels=1, patch=21)
+_SEARCH = replace(FUSION_DETECTION, count=1200)
 _INFERRED_WEIGHT = 0.4
 _FRAMES_BETWEEN_CHECKS = 8
 
