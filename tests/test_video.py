@@ -69,6 +69,16 @@ def test_frames_are_upright_also_from_the_scratch_file(monkeypatch, clip, tmp_pa
         assert np.abs(np.array([frame.rgb() for frame in frames], int) - expected).max() <= 3
 
 
+@pytest.mark.parametrize("name", ["old.mkv", "old.mp4"])
+def test_tags_need_not_be_utf8(clip, tmp_path, name):
+    path = remux(clip.path, tmp_path / name, prepare=lambda new: new.container.metadata.update(title="caf? noir"))
+    assert b"caf? noir" in path.read_bytes()
+    path.write_bytes(path.read_bytes().replace(b"caf? noir", "café noir".encode("latin-1")))
+    with open_video(path) as video:
+        assert len(video) == 16
+        assert {type(video.rate), type(video.time_base), type(video.pixel_aspect)} == {Fraction}
+
+
 @pytest.mark.parametrize("name", ["a%d.jpg", "100% é.mp4", "-a.txt"])
 def test_a_name_means_nothing(clip, tmp_path, name):
     (tmp_path / name).write_bytes(clip.path.read_bytes())

@@ -58,12 +58,13 @@ def sample_video(path: Path, most_stills: int = 1) -> Samples:
         raise InputError(f"{path} is cut short. Copy or download it again.")
     with open_container(path) as container:
         stream = cast(VideoStream, container.streams[index.stream])
-        check_size(path, stream.height, stream.width)
+        context = stream.codec_context
+        check_size(path, context.height, context.width)
         frame_seconds = 1 / float(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
         tick = float(stream.time_base) if index.stamps and stream.time_base else frame_seconds
         first, last = (index.stamps[0], index.stamps[-1]) if index.stamps else (0, index.count - 1)
         seconds = (last - first) * tick + frame_seconds
-        interval = _interval(seconds, stream.width * stream.height)
+        interval = _interval(seconds, context.width * context.height)
         stills = min(most_stills, max(3, int(seconds / 3)))
 
         times: list[float] = []
@@ -109,7 +110,8 @@ def _needed_packets(
             yield packet
         return
     whole = seconds <= _WHOLE_SECONDS or len(index.keys) < _FEWEST_KEY_FRAMES
-    share = 1 if whole else min(1, _PIXEL_BUDGET / max(1, index.count * stream.width * stream.height))
+    pixels = index.count * stream.codec_context.width * stream.codec_context.height
+    share = 1 if whole else min(1, _PIXEL_BUDGET / max(1, pixels))
     first, starts = index.stamps[0], [key.pts for key in index.keys] + [index.stamps[-1] + 1]
     covered, start, stop, running = -np.inf, 0, 0.0, False
     for packet in packets:

@@ -63,7 +63,7 @@ class VideoWriter:
         self.stream.codec_context.thread_type = "AUTO"
         self.stream.codec_context.thread_count = threads.for_decoder()
         if bit_rate:
-            self.stream.bit_rate = bit_rate
+            self.stream.codec_context.bit_rate = bit_rate
         if timecode:
             self.stream.metadata["timecode"] = timecode
         self._pixel_format, self._colour = pixel_format, colour
@@ -92,7 +92,7 @@ class VideoWriter:
             self._describe(picture, colour)
         frame = self._reformatter.reformat(
             picture,
-            format=self.stream.pix_fmt,
+            format=self.stream.codec_context.pix_fmt,
             dst_colorspace=_SCALER_MATRICES.get(colour.matrix, Colorspace.ITU601) if picture.format.is_rgb else None,
             dst_color_range=self.stream.codec_context.color_range,
         )

@@ -34,7 +34,7 @@ class _Decoder:
         self._resources, self._broken = ExitStack(), index.broken
         self._container = self._resources.enter_context(open_container(path))
         self._stream = cast(VideoStream, self._container.streams[index.stream])
-        self._stream.thread_type = "AUTO"
+        self._stream.codec_context.thread_type = "AUTO"
         self._stream.codec_context.thread_count = threads.for_decoder()
         self._frames = self._decode()
         self.reformatter = VideoReformatter()
@@ -86,10 +86,10 @@ class VideoFile(Video):
         with open_container(path) as container:
             self._index = index = build_index(container, path)
             stream = cast(VideoStream, container.streams[index.stream])
-            check_size(path, stream.height, stream.width)
-            self.rate = stream.guessed_rate or stream.average_rate or DEFAULT_RATE
-            self.time_base = stream.time_base or 1 / self.rate
-            aspect, codec = stream.sample_aspect_ratio or Fraction(1), stream.codec_context.name
+            check_size(path, stream.codec_context.height, stream.codec_context.width)
+            self.rate = Fraction(stream.guessed_rate or stream.average_rate or DEFAULT_RATE)
+            self.time_base = Fraction(stream.time_base or 1 / self.rate)
+            aspect, codec = Fraction(stream.sample_aspect_ratio or 1), stream.codec_context.name
             tags = [stream.metadata, container.metadata, *(other.metadata for other in container.streams)]
             self.timecode = next((text for tag in tags for key, text in tag.items() if key.lower() == "timecode"), None)
 
