@@ -1,5 +1,6 @@
 import shutil
 from contextlib import suppress
+from dataclasses import replace
 from threading import Event
 
 import numpy as np
@@ -208,3 +209,38 @@ def test_any_order_of_edits_pauses_and_crashes_ends_with_the_right_masks(pair_cl
         result = project.track()
     assert result.complete
     assert [np.flatnonzero(pair_clip.scores(result, key) < 0.85).tolist() for key in (1, 2)] == [[], []]
+
+
+@pytest.fixture
+def named(pair_clip, out):
+    """A result labelled in frame 3. One object has no name, and the other's is typed untidily."""
+    return uhdseg.segment(pair_clip.path, out, labels=replace(pair_clip.label(3), names={2: "red  fox"}))
+
+
+@pytest.mark.parametrize(
+    ("source", "frames"),
+    [
+        (lambda result: result, range(16)),
+        (lambda result: result.folder / "masks", range(16)),
+        (lambda result: f"{result.folder}@5", [5]),
+        (lambda result: result.mask_path(5), [5]),
+        (lambda result: result.folder / "labels", [3]),
+        (lambda result: next((result.folder / "labels").iterdir()), [3]),
+        (lambda result: result.labels, [3]),
+    ],
+)
+def test_a_result_read_as_a_label_keeps_its_names_and_frames(pair_clip, named, tmp_path, source, frames):
+    again = uhdseg.segment(pair_clip.path, tmp_path / "again", labels=source(named))
+    assert {k: name.split() for k, name in again.names.items()} == {1: ["object", "1"], 2: ["red", "fox"]}
+    assert [label.frame for label in again.labels] == list(frames)
+    assert uhdseg.correct(named, labels=source(named)).names == {1: "object 1", 2: "red  fox"}
+
+
+def test_another_results_objects_are_matched_by_name(pair_clip, named, tmp_path):
+    other = uhdseg.segment(pair_clip.path, tmp_path / "other", labels=replace(pair_clip.label(0, 2), names={2: "hen"}))
+    assert uhdseg.correct(named, labels=other.mask_path(8)).names == {1: "hen", 2: "red  fox"}
+
+
+def test_masks_outlive_a_damaged_manifest(pair_clip, named, tmp_path):
+    (named.folder / "result.json").write_text("{")
+    assert len(uhdseg.segment(pair_clip.path, tmp_path / "again", labels=named.folder).names) == 2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import zipfile
-from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from uhdseg.errors import InputError
@@ -13,6 +12,7 @@ from uhdseg.labels.blame import blaming
 from uhdseg.labels.coco import read_coco
 from uhdseg.labels.cvat import read_cvat
 from uhdseg.labels.labelme import read_labelme
+from uhdseg.labels.results import from_result
 from uhdseg.labels.sheets import Document
 from uhdseg.labels.strokes import read_points, read_scribbles
 
@@ -23,6 +23,11 @@ _KINDS = "a mask image, or a labelme, CVAT, COCO, YOLO, MOT, scribble or CSV fil
 def read_document(path: Path) -> Document:
     if path.is_dir():
         return _read_folder(path)
+    document = _read_file(path)
+    return from_result(document, path.parent) if path.suffix.lower() in images.SUFFIXES else document
+
+
+def _read_file(path: Path) -> Document:
     _check_length(path.stat().st_size)
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
@@ -35,11 +40,7 @@ def read_document(path: Path) -> Document:
         return _read_structured(path.read_bytes(), path.name)
     if suffix not in images.SUFFIXES:
         raise InputError(f"Its name does not end like that of a label file. Give {_KINDS}.")
-    document = images.read_image(path.read_bytes(), path.name)
-    # The masks of a result are named by frame number, even where the video's images are numbered otherwise.
-    if path.stem.isdecimal() and path.absolute().parent.with_name("result.json").exists():
-        return replace(document, sheets=[replace(document.sheets[0], frame=int(path.stem))])
-    return document
+    return images.read_image(path.read_bytes(), path.name)
 
 
 def _check_length(length: int) -> None:
@@ -56,13 +57,14 @@ def _read_folder(folder: Path) -> Document:
     files = [path for path in files if path.name not in (yolo.CLASSES_FILE, mot.NAMES_FILE)]
     for suffixes in ((".json",), (".xml",), (".txt",), images.SUFFIXES):
         if documents := [_read_member(path) for path in files if path.suffix.lower() in suffixes]:
-            return Document(documents[0].kind, [sheet for document in documents for sheet in document.sheets])
+            whole = Document(documents[0].kind, [sheet for document in documents for sheet in document.sheets])
+            return from_result(whole, folder) if suffixes == images.SUFFIXES else whole
     raise InputError(f"The folder holds no label file. Give {_KINDS}.")
 
 
 def _read_member(path: Path) -> Document:
     with blaming(str(path)):
-        return read_document(path)
+        return _read_file(path)
 
 
 def _read_zip(path: Path) -> Document:

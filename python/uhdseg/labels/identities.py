@@ -8,7 +8,7 @@ from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 from uhdseg.errors import InputError
-from uhdseg.labels.sheets import Shape
+from uhdseg.labels.sheets import Shape, tidy
 from uhdseg.masks import MAX_OBJECTS
 
 _NUMBERED_NAME = re.compile(r"(?:object[ _]?)?(\d{1,3})", re.IGNORECASE)
@@ -33,6 +33,7 @@ def assign_ids(frames: Sequence[Sequence[Shape]], in_use: Mapping[int, str]) -> 
         raise InputError(f"Several objects are called {doubtful[0]!r}, so its frames cannot be matched up. {_REMEDY}")
     distinct = list(dict.fromkeys(item for frame in objects for item in frame if item))
     spellings = {spelling: item.name for item in distinct for spelling in (item.name.casefold(), item.name)}
+    in_use = {k: tidy(name) for k, name in in_use.items()}
     known = {k: spellings.get(name) or spellings.get(name.casefold(), name) for k, name in in_use.items()}
     ids = _match(distinct, {k: "" if name == f"object {k}" else name for k, name in known.items()})
     return [[ids[item] if item else 0 for item in frame] for frame in objects]

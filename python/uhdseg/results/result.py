@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
@@ -38,6 +39,10 @@ class Result:
     def __len__(self) -> int:
         return len(self.frames)
 
+    def __fspath__(self) -> str:
+        """A result stands for its folder wherever a path is taken."""
+        return str(self.folder)
+
     def __repr__(self) -> str:
         return f"<Result {self.folder}: {self.manifest.frames_done} of {len(self)} frames, objects {self.names}>"
 
@@ -51,7 +56,9 @@ class Result:
 
     @property
     def labels(self) -> list[Label]:
-        return [self.manifest.labels[frame].load(self._files) for frame in sorted(self.manifest.labels)]
+        """The labels in frame order, each with the names of its objects."""
+        labels = (self.manifest.labels[frame].load(self._files) for frame in sorted(self.manifest.labels))
+        return [replace(one, names={k: self.names[k] for k in (*one.present, *one.absent)}) for one in labels]
 
     def mask_path(self, frame: int) -> Path:
         return self._files.mask(frame)

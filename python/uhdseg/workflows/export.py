@@ -74,7 +74,7 @@ def export(
     format = find_format(format)
     options = Options(size, feather, choke, every, polygons, images, png)
     options.check(format)
-    result = Result(result.folder if isinstance(result, Result) else result)
+    result = Result(result)
     if not result.complete:
         raise InputError(f"{result.folder} is not finished. Run the same `uhdseg segment` command again to finish it.")
     names = _chosen(result, objects)
