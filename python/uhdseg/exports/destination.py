@@ -11,8 +11,16 @@ from tempfile import TemporaryDirectory
 from uhdseg.errors import InputError
 from uhdseg.exports.formats import FOLDER, FORMATS
 from uhdseg.labels.images import SUFFIXES as IMAGE_SUFFIXES
+from uhdseg.library.files import SUFFIXES as VIDEO_SUFFIXES
 
-_KNOWN_SUFFIXES = {suffix for spec in FORMATS.values() for suffix in spec.suffixes} | {".avi", ".csv", ".gif", ".svg"}
+# A destination with one of these endings is meant as a file, and must not become a folder of that name.
+_KNOWN_SUFFIXES = {
+    *(suffix for spec in FORMATS.values() for suffix in spec.suffixes),
+    *IMAGE_SUFFIXES,
+    *VIDEO_SUFFIXES,
+    *(".apng", ".avif", ".dpx", ".exr", ".pdf", ".psd", ".svg", ".tga"),
+    *(".7z", ".csv", ".gz", ".h5", ".jsonl", ".npy", ".npz", ".tar", ".tgz", ".tsv", ".xlsx", ".yaml", ".yml"),
+}
 
 
 def choose_form(format: str, destination: Path, name: str) -> tuple[Path, str]:

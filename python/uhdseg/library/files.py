@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-_SUFFIXES = (
+_LISTED = (
     ".3g2 .3gp .asf .avi .divx .dv .f4v .flv .gif .h264 .h265 .hevc .ivf .m2t .m2ts .m2v .m4v .mjpeg .mkv .mov .mp4 "
-    ".mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .ts .vob .webm .wmv .wtv .y4m "
+    ".mpeg .mpg .mts .mxf .nut .ogv .qt .rm .rmvb .ts .vob .webm .wmv .wtv .y4m"
 )
+SUFFIXES = frozenset(_LISTED.split())
 _PIECES, _PIECE_BYTES = 16, 1 << 13
 
 
@@ -35,7 +36,7 @@ def videos_under(folder: Path, on_error: Callable[[OSError], None]) -> Iterator[
     for parent, folders, names in os.walk(folder, onerror=on_error):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
         for path in (Path(parent, name) for name in sorted(names) if not name.startswith(".")):
-            if path.suffix and f"{path.suffix.lower()} " in _SUFFIXES:
+            if path.suffix.lower() in SUFFIXES:
                 yield real_path(path) if path.is_symlink() else path
 
 

@@ -39,7 +39,7 @@ def export(
     format: str,
     destination: str | PathLike[str] | None = None,
     *,
-    objects: Iterable[int | str] | None = None,
+    objects: Iterable[int | str] | int | str | None = None,
     size: int | None = None,
     feather: float | None = None,
     choke: float = 0,
@@ -102,12 +102,13 @@ def _ignore(*_: object) -> None:
     pass
 
 
-def _chosen(result: Result, objects: Iterable[int | str] | None) -> dict[int, str]:
+def _chosen(result: Result, objects: Iterable[int | str] | int | str | None) -> dict[int, str]:
     if objects is None:
         return result.names
     chosen = set()
-    for wanted in map(str, [objects] if isinstance(objects, str) else objects):
+    for wanted in map(str, [objects] if isinstance(objects, str) or not isinstance(objects, Iterable) else objects):
         found = {k for k in result.names if str(k) == wanted} or {k for k, n in result.names.items() if n == wanted}
+        found = found or {k for k, name in result.names.items() if name.casefold() == wanted.casefold()}
         if not found:
             known = ", ".join(f"{k} ({name})" for k, name in result.names.items())
             raise InputError(f"{result.folder} has no object {wanted!r}. Choose from {known}.")
