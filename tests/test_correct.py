@@ -244,3 +244,38 @@ def test_another_results_objects_are_matched_by_name(pair_clip, named, tmp_path)
 def test_masks_outlive_a_damaged_manifest(pair_clip, named, tmp_path):
     (named.folder / "result.json").write_text("{")
     assert len(uhdseg.segment(pair_clip.path, tmp_path / "again", labels=named.folder).names) == 2
+
+
+def test_an_array_without_ids_is_matched_like_a_file(pair_clip, named, tmp_path):
+    second = pair_clip.truth[8] == 2
+    with pytest.raises(InputError, match="which of the objects 1, 2"):
+        uhdseg.correct(named, mask=second, frame=8)
+    assert uhdseg.correct(named, mask=second, frame=8, object=2).labels[-1].present == [2]
+    alone = uhdseg.segment(pair_clip.path, tmp_path / "alone", labels=pair_clip.label(0, 2))
+    assert list(uhdseg.correct(alone, mask=second, frame=8).names) == [2]
+
+
+def test_a_file_beside_a_box_goes_to_the_object_named_too(pair_clip, named, tmp_path):
+    Image.fromarray(pair_clip.truth[8] == 2).save(mask := tmp_path / "fix.png")
+    result = uhdseg.correct(named, labels=f"{mask}@8", box=pair_clip.box(12, 2), frame=12, object=2)
+    assert [(label.frame, label.present) for label in result.labels] == [(3, [1, 2]), (8, [2]), (12, [2])]
+
+
+@pytest.mark.parametrize("format", ["labelme", "cvat", "coco", "mots"])
+def test_a_file_that_states_frame_0_can_correct_it(named, tmp_path, format):
+    path = uhdseg.export(named, format, tmp_path / "review", **({} if format == "mots" else {"every": 100}))
+    if format == "mots":
+        (path := path / "instances.txt").write_text("\n".join(path.read_text().splitlines()[:2]))
+    assert [label.frame for label in uhdseg.correct(named, labels=path).labels] == [0, 3]
+
+
+@pytest.mark.parametrize("prompt", [{"box": "0.4,0.2,0.6,1"}, {"point": [(80, 72), (0.5, 0.5)]}])
+def test_fractions_of_the_frame_are_not_taken_for_pixels(named, prompt):
+    with pytest.raises(InputError, match="not in fractions"):
+        uhdseg.correct(named, frame=8, object=2, **prompt)
+
+
+@pytest.mark.parametrize("who", [2, "RED  Fox"])
+def test_export_takes_an_object_as_correct_does(named, who):
+    rows = (uhdseg.export(named, "mot", objects=who) / "gt" / "gt.txt").read_text().splitlines()
+    assert {row.split(",")[1] for row in rows} == {"2"}

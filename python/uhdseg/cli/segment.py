@@ -72,10 +72,12 @@ def segment(
     threads.set_budget(cores)
     from uhdseg.workflows.segment import segment
 
+    formats = _formats(exports)
+    points = points or "points" in formats
     prompts = partial(segment, box=boxes, point=point, background_point=background_point, frame=frame)
     chosen = partial(prompts, method=method, preset=preset, quality=quality, models=models, points=points)
     run = partial(chosen, video, output, labels=labels or (), start=start, end=end, overwrite=overwrite)
-    _run(run, exports or [], as_json)
+    _run(run, formats, as_json)
 
 
 def correct(
@@ -104,13 +106,12 @@ def correct(
     prompts = partial(correct, box=boxes, point=point, background_point=background_point, frame=frame, object=who)
     _run(
         partial(prompts, output, labels=labels or (), absent=absent or (), swap=swap, video=video),
-        exports or [],
+        _formats(exports),
         as_json,
     )
 
 
-def _run(workflow: Callable[..., Result], exports: list[str], as_json: bool) -> None:
-    formats = _formats(exports) if exports else []
+def _run(workflow: Callable[..., Result], formats: list[str], as_json: bool) -> None:
     began, tracked, cancel = monotonic(), 0, Event()
 
     def pause(*_: object) -> None:
@@ -144,10 +145,10 @@ def _run(workflow: Callable[..., Result], exports: list[str], as_json: bool) -> 
         raise Exit(DAMAGED)
 
 
-def _formats(names: list[str]) -> list[str]:
+def _formats(names: list[str] | None) -> list[str]:
     from uhdseg.exports.formats import find_format
 
-    return [find_format(name.strip()) for text in names for name in text.split(",")]
+    return [find_format(name.strip()) for text in names or () for name in text.split(",")]
 
 
 def _export(result: Result, format: str) -> Path:

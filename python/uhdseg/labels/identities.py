@@ -89,7 +89,10 @@ def _pair(rivals: list[_Object], candidates: list[int], ids: dict[_Object, int])
         return
     known = ", ".join(map(str, candidates))
     if not rivals[0].name:
-        raise InputError(f"It does not say which of the objects {known} it shows. Use the ids as the mask's values.")
+        raise InputError(
+            f"It does not say which of the objects {known} it shows. "
+            "Use the ids as the mask's values, or give `uhdseg correct` an --object."
+        )
     raise InputError(f"It is not clear whether {rivals[0].name!r} is one of the known objects ({known}). {_REMEDY}")
 
 

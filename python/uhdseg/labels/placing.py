@@ -16,7 +16,7 @@ _LAST_NUMBER = re.compile(r"(?:.*\D)?(\d{1,8})\D*")
 
 
 def place(
-    sheets: list[Sheet], shape: tuple[int, int], frame: int | None, image_names: Sequence[str]
+    sheets: list[Sheet], shape: tuple[int, int], frame: int | None, image_names: Sequence[str], assume_first: bool
 ) -> list[tuple[int, Sheet]]:
     """Pair sheets with frame numbers. If a `frame` is given, only the sheet for it is kept."""
     if not sheets:
@@ -32,7 +32,11 @@ def place(
     )
     if len(sheets) == 1:
         stated = _stated_frame(sheets[0], by_stem, _FRAME_NAME)
-        return [(next(n for n in (frame, stated, sheets[0].position, 0) if n is not None), sheets[0])]
+        # A lone image has position 0 whichever frame it shows.
+        guesses = frame, stated, sheets[0].position or None, 0 if assume_first else None
+        if (number := next((n for n in guesses if n is not None), None)) is None:
+            raise InputError("Which frame is it for? Say so as FILE@N, counting from the video's start.")
+        return [(number, sheets[0])]
 
     numbers = _frame_numbers(sheets, by_stem)
     placed = sorted(zip(numbers, sheets, strict=True), key=lambda pair: pair[0])

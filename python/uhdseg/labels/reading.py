@@ -41,6 +41,7 @@ def read_labels(
     *,
     shape: tuple[int, int],
     frame: int | None = None,
+    assume_first: bool = True,
     frame_count: int | None = None,
     image_names: Sequence[str] = (),
     names: Mapping[int, str] | None = None,
@@ -49,13 +50,13 @@ def read_labels(
     """Read a label file, or a folder of them, as one label for each frame that it covers, in frame order.
 
     `shape` is the video's height and width, and `image_names` its files if it is a folder. `frame` overrides the
-    frame that the file states; of a file with several frames it picks one. `names` holds every id that earlier
-    labels use, with its name or '', so that an object keeps its id from file to file. `report` is told how the
-    file was read.
+    frame that the file states; of a file with several frames it picks one. A file that states none is for frame 0
+    if `assume_first`, and is refused if not. `names` holds every id that earlier labels use, with its name or '',
+    so that an object keeps its id from file to file. `report` is told how the file was read.
     """
     with blaming(str(path)):
         document = read_document(Path(path))
-        labels, notes = _labels_of(document, shape, frame, image_names, names or {})
+        labels, notes = _labels_of(document, shape, frame, image_names, names or {}, assume_first)
         for label in labels:
             if label.frame < 0 or (frame_count is not None and label.frame >= frame_count):
                 last = "" if frame_count is None else f" to {frame_count - 1}"
@@ -86,9 +87,14 @@ def label_from_array(
 
 
 def _labels_of(
-    document: Document, shape: tuple[int, int], frame: int | None, image_names: Sequence[str], names: Mapping[int, str]
+    document: Document,
+    shape: tuple[int, int],
+    frame: int | None,
+    image_names: Sequence[str],
+    names: Mapping[int, str],
+    assume_first: bool = True,
 ) -> tuple[list[Label], list[str]]:
-    placed = place(document.sheets, shape, frame, image_names)
+    placed = place(document.sheets, shape, frame, image_names, assume_first)
     drawn = {number: sheet.draw(Canvas(sheet.shape or shape, shape)) for number, sheet in placed}
     ids = assign_ids(list(drawn.values()), names)
     labels = [_label(number, shapes, own, shape) for (number, shapes), own in zip(drawn.items(), ids, strict=True)]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from os import PathLike
 from threading import Event
 
@@ -72,9 +73,14 @@ def _labels(project: Project, given: Given, who: int | str | None, report: Calla
         return labels
     target = _find(project.names, who, may_be_new=True)
     named = {target: who} if isinstance(who, str) and not who.isdecimal() else {}
+    if who is not None:
+        labels = _given_to(target, labels, named)
     if prompts:
-        label = given.prompt_label(project.video, [target], None)
-        return [*labels, Label(label.frame, prompts=label.prompts, names=named)]
+        labels.append(replace(given.prompt_label(project.video, [target], None), names=named))
+    return labels
+
+
+def _given_to(target: int, labels: list[Label], named: Mapping[int, str]) -> list[Label]:
     found = set().union(*map(mentioned, labels))
     if len(found) > 1:
         raise InputError(f"--object needs a label with one object, and this has {len(found)}. Leave the option out.")

@@ -73,8 +73,6 @@ class Given:
         sources = [self.labels] if isinstance(self.labels, Label | str | PathLike) else list(self.labels)
         if isinstance(self.mask, str | PathLike):
             sources.append(self.mask)
-        elif self.mask is not None:
-            sources.append(label_from_array(self.mask, shape=video.shape, frame=self._frame(video, default_frame)))
         images = [file.name for file in video.files] if isinstance(video, ImageFolder) else []
         names, labels = dict(names), []
         for source in sources:
@@ -89,16 +87,18 @@ class Given:
                     path,
                     shape=video.shape,
                     frame=stated,
+                    assume_first=default_frame == 0,
                     frame_count=len(video),
                     image_names=images,
                     names=names,
                     report=report,
                 )
-                if stated is None and default_frame != 0 and [label.frame for label in read] == [0]:
-                    raise InputError(f"Which frame is {path} for? Say so as {path}@N, counting from the video's start.")
             for label in read:
                 names |= {key: names.get(key) or label.names.get(key, "") for key in (*label.present, *label.absent)}
             labels += read
+        if self.mask is not None and not isinstance(self.mask, str | PathLike):
+            frame = self._frame(video, default_frame)
+            labels.append(label_from_array(self.mask, shape=video.shape, frame=frame, names=names))
         return labels
 
     def prompts(self) -> list[Prompt]:
@@ -131,16 +131,21 @@ def _numbers(given: ArrayLike | None, count: int, rule: str) -> list[list[float]
     """One tuple of numbers or several, each of which may be text with commas."""
     if given is None:
         return []
+    unit = "pixels"
     try:
         items = [given] if isinstance(given, str) else list(given)  # type: ignore[arg-type]
         rows = [re.split(r"[,;\s]+", item.strip(" ()[]")) if isinstance(item, str) else item for item in items]
         table = np.array(rows, np.float64)
         if not rows or (table.ndim <= 2 and table.shape[-1] == count and np.isfinite(table).all()):
-            return table.reshape(-1, count).tolist()
+            table = table.reshape(-1, count)
+            # Many tools give fractions of the frame, which would all pass for its top left pixel.
+            if not ((table <= 1).all(axis=1) & (table % 1).any(axis=1)).any():
+                return table.tolist()
+            unit = "pixels, not in fractions of the frame"
     except (TypeError, ValueError):
         pass
     typed = " ".join(given) if isinstance(given, list) and isinstance(given[0], str) else given
-    raise InputError(f"{rule}, in pixels. Got {typed!r}.")
+    raise InputError(f"{rule}, in {unit}. Got {typed!r}.")
 
 
 def _distance(box: Box, point: Point) -> float:
