@@ -76,3 +76,19 @@ def test_a_faulty_table_is_refused_before_any_job_runs(tmp_path, rows, cause):
     (tmp_path / "jobs.csv").write_text(f"video,label,output\n{rows}")
     with pytest.raises(InputError, match=cause):
         read_jobs(tmp_path / "jobs.csv")
+
+
+@pytest.mark.usefixtures("engine")
+@pytest.mark.parametrize("moment", ["3", "0.12s", "0:00.12", "0:00:00.1"])
+def test_the_frame_column_takes_what_the_option_takes(table, moment):
+    table.write_text(f"video,label,output,frame\na.mp4,a.png,out,{moment}")
+    with ThreadPoolExecutor(1) as executor:
+        [outcome] = batch(read_jobs(table), executor)
+    assert Result(outcome.job.output).labels[0].frame == 3
+
+
+@pytest.mark.parametrize("moment", ["12.5", "soon", "1:30 pm"])
+def test_a_bad_frame_is_refused_with_forms_that_work(table, moment):
+    table.write_text(f"video,label,output,frame\na.mp4,a.png,out,{moment}")
+    with pytest.raises(InputError, match=r"line 2: frame .* neither a frame nor a time.* 120.* 4\.8s or 1:30"):
+        read_jobs(table)

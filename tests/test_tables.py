@@ -49,3 +49,9 @@ def test_doubt_is_named(tmp_path, text, message):
 def test_text_is_never_a_formula_and_comes_back(text):
     assert not safe_cell(text).startswith(tuple("=+-@"))
     assert plain_cell(safe_cell(text)) == text
+
+
+def test_a_column_of_whole_numbers_suggests_a_whole_number(tmp_path):
+    (tmp_path / "a.csv").write_text("frame,x\nsoon,1")
+    with pytest.raises(InputError, match=r"not a whole number\. Write one such as 1200"):
+        read_table(tmp_path / "a.csv", ["frame"]).rows[0].integer("frame")

@@ -61,7 +61,7 @@ class Row:
         """The cell without surrounding spaces; empty if it or its column is missing."""
         return self.cells.get(column, "")
 
-    def number(self, column: str) -> float:
+    def number(self, column: str, complaint: str = "is not a number. Write one such as 12.5") -> float:
         text = self.text(column).replace("\N{MINUS SIGN}", "-")
         values = {mark: value for mark in ".," if (value := _parse_number(text, mark)) is not None}
         if len(set(values.values())) > 1:
@@ -72,13 +72,13 @@ class Row:
                 return values[","]
             raise self.error(column, f"could mean {values['.']:g} or {values[',']:g}. Write it as one of those")
         if not values:
-            raise self.error(column, "is not a number. Write one such as 12.5")
+            raise self.error(column, complaint)
         return values.popitem()[1]
 
-    def integer(self, column: str) -> int:
-        value = self.number(column)
+    def integer(self, column: str, complaint: str = "is not a whole number. Write one such as 1200") -> int:
+        value = self.number(column, complaint)
         if not value.is_integer():
-            raise self.error(column, "is not a whole number. Write one such as 1200")
+            raise self.error(column, complaint)
         return int(value)
 
     def error(self, column: str, complaint: str) -> InputError:

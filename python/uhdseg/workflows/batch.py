@@ -13,6 +13,7 @@ from typing import Any
 from uhdseg.errors import InputError
 from uhdseg.tables import Row, read_table
 from uhdseg.workflows.executors import Outcome, run_jobs
+from uhdseg.workflows.moments import NO_MOMENT, Moment, seconds_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,7 +24,7 @@ class Job:
     output: Path
     label: Path | None = None
     box: str | None = None
-    frame: int | None = None
+    frame: Moment | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,8 +54,13 @@ def _job(row: Row, folder: Path) -> Job:
     if not (video and output and (label or box)):
         missing = "video" if not video else "output" if not output else "label or box"
         raise InputError(f"{row.table.path}, line {row.line} has no {missing}. Fill it in, or remove the row.")
-    frame = row.integer("frame") if row.text("frame") else None
-    return Job(folder / video, folder / output, folder / label if label else None, box or None, frame)
+    return Job(folder / video, folder / output, folder / label if label else None, box or None, _moment(row))
+
+
+def _moment(row: Row) -> Moment | None:
+    if not (text := row.text("frame")):
+        return None
+    return row.integer("frame", NO_MOMENT) if seconds_of(text) is None else text
 
 
 def batch(jobs: Sequence[Job], executor: Executor, **options: Any) -> Iterator[Outcome[Job, Done]]:

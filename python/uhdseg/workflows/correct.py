@@ -14,8 +14,9 @@ from uhdseg.errors import InputError
 from uhdseg.label import Label
 from uhdseg.masks import MAX_OBJECTS
 from uhdseg.results import Result
-from uhdseg.workflows.inputs import Given, LabelSource, Moment, checked, frame_at, frame_range
+from uhdseg.workflows.inputs import Given, LabelSource, checked, frame_at, frame_range
 from uhdseg.workflows.labelling import mentioned
+from uhdseg.workflows.moments import Moment
 from uhdseg.workflows.project import Progress, Project
 
 _SPAN = re.compile(r"(?:(?P<objects>.*)@)?(?P<start>[^@-]+)(?P<dash>-(?P<end>[^@-]*))?", re.DOTALL)

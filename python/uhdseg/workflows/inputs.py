@@ -18,12 +18,10 @@ from uhdseg.labels import label_from_array, read_labels, split_frame
 from uhdseg.masks import MAX_OBJECTS
 from uhdseg.video import Video
 from uhdseg.video.images import ImageFolder
+from uhdseg.workflows.moments import NO_MOMENT, Moment, seconds_of
 
 LabelSource = Label | str | PathLike[str]
-Moment = int | str
-"""A frame number, or a time such as `12.5s`, `1:30` or `0:01:30.25`."""
 
-_TIME = re.compile(r"(?:(?:(\d+):)?(\d+):)?(\d+\.?\d*|\.\d+)s?")
 # Detectors and hands overshoot the frame's edge a little.
 _OVERSHOOT = 0.02
 
@@ -32,10 +30,9 @@ def frame_at(video: Video, moment: Moment) -> int:
     """The frame with this number, or the first one shown at or after this time. It may lie past the end."""
     if _is_number(moment):
         return int(moment)
-    if not (isinstance(moment, str) and re.search("[s:]", moment) and (time := _TIME.fullmatch(moment.strip()))):
-        raise InputError(f"{moment!r} is neither a frame nor a time. Write a frame as 120, and a time as 4.8s or 1:30.")
-    hours, minutes, seconds = (float(part or 0) for part in time.groups())
-    return int(np.searchsorted(video.times, 3600 * hours + 60 * minutes + seconds - 1e-6))
+    if (seconds := seconds_of(moment)) is None:
+        raise InputError(f"{moment!r} {NO_MOMENT}.")
+    return int(np.searchsorted(video.times, seconds - 1e-6))
 
 
 def _is_number(moment: object) -> bool:

@@ -15,8 +15,9 @@ from uhdseg.results import Result
 from uhdseg.results.manifest import StoredLabel, digest
 from uhdseg.settings import Method, Preset, Quality, Settings
 from uhdseg.video import Video
-from uhdseg.workflows.inputs import Given, LabelSource, Moment, checked, frame_range
+from uhdseg.workflows.inputs import Given, LabelSource, checked, frame_range
 from uhdseg.workflows.labelling import mentioned
+from uhdseg.workflows.moments import Moment
 from uhdseg.workflows.project import Progress, Project
 
 
