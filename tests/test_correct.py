@@ -279,3 +279,26 @@ def test_fractions_of_the_frame_are_not_taken_for_pixels(named, prompt):
 def test_export_takes_an_object_as_correct_does(named, who):
     rows = (uhdseg.export(named, "mot", objects=who) / "gt" / "gt.txt").read_text().splitlines()
     assert {row.split(",")[1] for row in rows} == {"2"}
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--object", "2"],
+        ["--object", "hen"],
+        ["--object", "2", "--swap", "1,2@5"],
+        ["--object", "2", "--absent", "1@5"],
+        ["--frame", "5"],
+        ["--frame", "5", "--absent", "1@6"],
+    ],
+)
+def test_an_option_with_nothing_to_apply_to_is_refused(command, named, options):
+    before = (named.folder / "result.json").read_bytes()
+    status, _, said = command("correct", named.folder, *options)
+    assert (status, f"{options[0]} says" in said) == (1, True)
+    assert (named.folder / "result.json").read_bytes() == before
+
+
+@pytest.mark.parametrize("absent", ["5", "2@5"])
+def test_the_object_named_can_be_the_absent_one(named, absent):
+    assert uhdseg.correct(named, object="red  fox", absent=absent).labels[-1].absent == {2}

@@ -47,10 +47,21 @@ def correct(
     given = Given(labels, mask, box, point, background_point, frame)
     with Project.open(output, video) as project:
         new = _labels(project, given, object, report)
+        if frame is not None and not new:
+            raise InputError(
+                "--frame says which frame a label is for, and there is no label. "
+                "Add --label, --box or --point, or leave it out; --absent and --swap take their frames after an @."
+            )
+        labelled = bool(new)
         for text in [absent] if isinstance(absent, str) else absent:
             who, frames = _span(project, text, "OBJECT@FRAME or OBJECT@FIRST-LAST")
             gone = frozenset([_find(project.names, who or object)])
             new += [Label(number, absent=gone) for number in frames]
+        if object is not None and not (labelled or any(_find(project.names, object) in one.absent for one in new)):
+            raise InputError(
+                f"--object says whom a label is for, and there is none for {object!r}. "
+                "Add --label, --box, --point or --absent, or leave it out."
+            )
         new = [checked(label, project.video.shape, project.manifest.frames) for label in new]
         if swap:
             who, frames = _span(project, swap, "A,B@FIRST-LAST", open_ended=True)
