@@ -306,3 +306,45 @@ def test_a_name_stays_text(clip, out):
 def test_help_imports_nothing_heavy():
     check = "import sys, uhdseg.cli.app; sys.exit(' '.join({'av', 'cv2', 'numpy', 'rich'} & {*sys.modules}) or 0)"
     assert subprocess.run([sys.executable, "-c", check], capture_output=True, text=True).stderr == ""
+
+
+def exported(out):
+    return sorted(path.name for path in (out / "exports").glob("[!.]*"))
+
+
+def test_overwriting_clears_the_exports_and_loses_no_work(command, clip, out):
+    result, exports = uhdseg.segment(clip.path, out, box=clip.box(), end=3), out / "exports"
+    for format, name in [("coco", None), ("yolo", None), ("cvat", "cvat-2.zip"), ("mot", "deep/er.txt")]:
+        uhdseg.export(result, format, name and exports / name)
+    (uhdseg.export(result, "labelme") / "00001.json").write_text("edited")
+    (uhdseg.export(result, "frames") / "notes.txt").write_text("added")
+    uhdseg.export(result, "frames", overwrite=True)
+    (uhdseg.export(result, "mots") / ".notes").write_text("hidden")
+    (exports / "mine.txt").write_text("mine")
+
+    arguments = "segment", clip.path, "-o", out, "--box", text(clip.box()), "--end"
+    assert command(*arguments, 3)[0] == 0
+    assert "coco.json" in exported(out)
+    status, _, said = command(*arguments, 2, "--overwrite")
+    assert (status, said.count("Moved")) == (0, 2)
+    left = {file.relative_to(exports).as_posix() for file in exports.rglob("*") if file.is_file()}
+    assert left == {"mine.txt", "mots/.notes"}
+    assert (out / "earlier-exports/1/frames/notes.txt").read_text() == "added"
+
+    (uhdseg.export(out, "labelme") / "00001.json").write_text("edited again")
+    assert command(*arguments, 1, "--overwrite")[0] == 0
+    kept = sorted(out.glob("earlier-exports/*/labelme/00001.json"))
+    assert [file.read_text() for file in kept] == ["edited", "edited again"]
+
+
+def test_overwriting_clears_an_export_that_fills_the_exports_folder(clip, out):
+    uhdseg.export(uhdseg.segment(clip.path, out, box=clip.box(), end=3), "frames", out / "exports")
+    uhdseg.segment(clip.path, out, box=clip.box(), end=2, overwrite=True)
+    assert exported(out) == []
+
+
+def test_overwriting_keeps_the_exports_that_the_new_run_reads(clip, out):
+    result = uhdseg.segment(clip.path, out, box=clip.box(), end=3)
+    frames, labelme, _ = (uhdseg.export(result, format) for format in ("frames", "labelme", "coco"))
+    assert uhdseg.segment(frames, out, labels=iter([f"{labelme / '00001.json'}@1"]), overwrite=True).complete
+    assert exported(out) == ["frames", "labelme"]

@@ -106,7 +106,7 @@ class Session:
         options.check(format)
         if suffix not in FORMATS[format].suffixes:
             raise InputError(f"The {format} export cannot be a {suffix!r} file. Choose another kind.")
-        paths = (self.project.folder / "exports" / f"{format}{f'-{n}' * (n > 1)}{suffix}" for n in count(1))
+        paths = (Folder(self.project.folder).exports / f"{format}{f'-{n}' * (n > 1)}{suffix}" for n in count(1))
 
         def work(status: Status, cancel: Event) -> None:
             def progress(done: int, total: int) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 from uhdseg.errors import InputError
 from uhdseg.exports.formats import FOLDER, FORMATS
+from uhdseg.exports.receipts import files_in, is_untouched, receipt_of, state_of, visible
 from uhdseg.labels.images import SUFFIXES as IMAGE_SUFFIXES
 from uhdseg.library.files import SUFFIXES as VIDEO_SUFFIXES
 
@@ -38,21 +38,22 @@ def choose_form(format: str, destination: Path, name: str) -> tuple[Path, str]:
 
 
 @contextmanager
-def staged(destination: Path, *, folder: bool, overwrite: bool, own: bool, keep: Sequence[Path]) -> Iterator[Path]:
+def staged(
+    destination: Path, *, folder: bool, overwrite: bool, own: bool, exports: Path, keep: Sequence[Path]
+) -> Iterator[Path]:
     """A scratch path whose content moves to the destination once it is whole.
 
-    In its `own` place, an export replaces an earlier one that nobody has touched since. The files in `keep` are
-    never replaced, and no image is put into its folders.
+    In its `own` place, an export replaces an earlier one that nobody has touched since. Anywhere in the folder
+    `exports` it gets a receipt. The files in `keep` are never replaced, and no image is put into its folders.
     """
     target = destination.resolve()
-    receipt = target.with_name(f".{target.name}.written") if own else None
 
     def check_free() -> None:
         if target.exists() and not (target.is_dir() if folder else target.is_file()):
             raise InputError(f"{destination} is not a {'folder' if folder else 'file'}. Choose another name.")
-        if overwrite or not target.exists() or (folder and not _visible(target)):
+        if overwrite or not target.exists() or (folder and not visible(target)):
             return
-        if not (receipt and receipt.exists() and receipt.read_text() == _state(target)):
+        if not (own and is_untouched(target)):
             taken = "holds other files" if folder else "exists"
             raise InputError(f"{destination} already {taken}. Choose another name, or pass --overwrite.")
 
@@ -65,27 +66,15 @@ def staged(destination: Path, *, folder: bool, overwrite: bool, own: bool, keep:
         if folder:
             made.mkdir()
         yield made
+        # Taken before the merge, so that the receipt never vouches for the user's files in the same folder.
+        state = state_of(made)
         if target.is_dir():
             _merge(made, target, keep)
         else:
             check_free()
             made.replace(target)
-    if receipt:
-        receipt.write_text(_state(target))
-
-
-def _files_in(path: Path) -> list[Path]:
-    return [file for entry in _visible(path) for file in _files_in(entry)] if path.is_dir() else [path]
-
-
-def _visible(folder: Path) -> list[Path]:
-    """Hidden files, such as a file manager leaves, are neither counted nor touched."""
-    return sorted(entry for entry in folder.iterdir() if not entry.name.startswith("."))
-
-
-def _state(target: Path) -> str:
-    listing = [(file.name, file.stat().st_size, file.stat().st_mtime_ns) for file in _files_in(target)]
-    return hashlib.sha256(ascii(listing).encode()).hexdigest()
+    if own or target.is_relative_to(exports.resolve()):
+        receipt_of(target).write_text(state)
 
 
 def _check_spared(paths: Sequence[Path], keep: Sequence[Path]) -> None:
@@ -96,7 +85,7 @@ def _check_spared(paths: Sequence[Path], keep: Sequence[Path]) -> None:
 
 def _merge(made: Path, target: Path, keep: Sequence[Path]) -> None:
     """Other files stay, except numbered ones of the same kind: those would pass for frames of this export."""
-    moves = {file: target / file.relative_to(made) for file in _files_in(made)}
+    moves = {file: target / file.relative_to(made) for file in files_in(made)}
     kinds = {(file.parent, file.suffix) for file in moves.values() if file.stem.isdecimal()}
     old = {file for folder, suffix in kinds for file in folder.glob(f"[0-9]*{suffix}") if file.stem.isdecimal()}
     _check_spared([*moves.values()], keep)

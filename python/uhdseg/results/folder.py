@@ -23,6 +23,8 @@ class Folder:
         self.points = path / "points.csv"
         self.masks = path / "masks"
         self.labels = path / "labels"
+        self.exports = path / "exports"
+        self.earlier_exports = path / "earlier-exports"
         self.work = path / ".tracking"
 
     def mask(self, frame: int) -> Path:

@@ -79,14 +79,16 @@ def export(
         raise InputError(f"{result.folder} is not finished. Run the same `uhdseg segment` command again to finish it.")
     names = _chosen(result, objects)
     name = format if names == result.names else "-".join(map(str, [format, *names]))
-    usual = result.folder / "exports" / f"{name}{FORMATS[format].suffixes[0]}"
+    source, files = Path(video) if video else None, Folder(result.folder)
+    usual = files.exports / f"{name}{FORMATS[format].suffixes[0]}"
     path, suffix = choose_form(format, usual if destination is None else Path(destination), name)
 
-    source, files = Path(video) if video else None, Folder(result.folder)
     keep = [source or result.source, files.masks, files.labels, files.manifest, files.objects, files.points]
     try:
         with (
-            staged(path, folder=suffix == FOLDER, overwrite=overwrite, own=path == usual, keep=keep) as scratch,
+            staged(
+                path, folder=suffix == FOLDER, overwrite=overwrite, own=path == usual, exports=files.exports, keep=keep
+            ) as scratch,
             ExitStack() as resources,
         ):
             job = Job(result, names, suffix, options, source, progress or _ignore, report or _ignore, resources)

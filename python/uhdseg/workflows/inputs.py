@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 from os import PathLike, fspath
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,7 +53,7 @@ def frame_range(video: Video, start: Moment | None, end: Moment | None) -> range
     return range(first, stop)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Given:
     """The ways of labelling that `segment` and `correct` share."""
 
@@ -62,17 +64,23 @@ class Given:
     background_point: ArrayLike | None = None
     frame: Moment | None = None
 
+    @cached_property
+    def sources(self) -> list[LabelSource]:
+        """The labels, and the mask if it is a file."""
+        sources = [self.labels] if isinstance(self.labels, Label | str | PathLike) else list(self.labels)
+        return [*sources, self.mask] if isinstance(self.mask, str | PathLike) else sources
+
+    def paths(self) -> list[Path]:
+        return [split_frame(fspath(source))[0] for source in self.sources if not isinstance(source, Label)]
+
     def files(
         self, video: Video, names: Mapping[int, str], default_frame: int | None, report: Callable[[str], None] | None
     ) -> list[Label]:
         """Read the labels and the mask. Frame 0 is assumed for a file only if it is the `default_frame`."""
         frame = None if self.frame is None else frame_at(video, self.frame)
-        sources = [self.labels] if isinstance(self.labels, Label | str | PathLike) else list(self.labels)
-        if isinstance(self.mask, str | PathLike):
-            sources.append(self.mask)
         images = [file.name for file in video.files] if isinstance(video, ImageFolder) else []
         names, labels = dict(names), []
-        for source in sources:
+        for source in self.sources:
             if isinstance(source, Label):
                 read = [source]
             elif not isinstance(source, str | PathLike):

@@ -9,9 +9,11 @@ from threading import Event
 from numpy.typing import ArrayLike
 
 from uhdseg.errors import InputError
+from uhdseg.exports.receipts import retire_exports
 from uhdseg.label import Label
 from uhdseg.masks import MAX_OBJECTS
 from uhdseg.results import Result
+from uhdseg.results.folder import Folder
 from uhdseg.results.manifest import StoredLabel, digest
 from uhdseg.settings import Method, Preset, Quality, Settings
 from uhdseg.video import Video
@@ -54,13 +56,15 @@ def segment(
     source, engine = Project.prepare(video, settings)
     with source:
         frames = frame_range(source, start, end)
-        read = _gather(Given(labels, mask, box, point, background_point, frame), source, frames, report)
+        given = Given(labels, mask, box, point, background_point, frame)
+        read = _gather(given, source, frames, report)
         request = digest(repr([frames, *((StoredLabel.of(one), sorted(one.names.items())) for one in read)]).encode())
         with Project.create(
             source, output, settings, frames=frames, points=points, request=request, overwrite=overwrite, engine=engine
         ) as project:
             # A result that is being resumed has these labels already, and perhaps corrections of them.
             if fresh := not project.labels:
+                _retire_exports(project, given, report)
                 project.add_labels(read)
             try:
                 return project.track(on_frame=on_frame, cancel=cancel)
@@ -68,6 +72,20 @@ def segment(
                 if fresh and not project.manifest.frames_done:
                     project.discard()
                 raise
+
+
+def _retire_exports(project: Project, given: Given, report: Callable[[str], None] | None) -> None:
+    folder = Folder(project.folder)
+    try:
+        remarks = retire_exports(folder, [project.video.path, *given.paths()])
+    except OSError as error:
+        raise InputError(
+            f"Cannot clear the earlier result's exports from {folder.exports}: {error.strerror or error}. "
+            "Close any program that has them open or move them away, then run the command again."
+        ) from None
+    if report:
+        for remark in remarks:
+            report(remark)
 
 
 def _gather(given: Given, video: Video, frames: range, report: Callable[[str], None] | None) -> list[Label]:
