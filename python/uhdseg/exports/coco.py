@@ -36,7 +36,12 @@ def write_coco(job: Job, path: Path) -> None:
         ]
 
     head = {
-        "info": {"description": "Masks from uhdseg"},
+        "info": {
+            "description": "Masks from uhdseg",
+            "first_frame": job.result.frames[0],
+            "last_frame": job.result.frames[-1],
+            "video_frames": job.result.manifest.source.frames,
+        },
         "licenses": [],
         "categories": [{"id": k, "name": name, "supercategory": ""} for k, name in enumerate(job.classes, 1)],
         "images": [

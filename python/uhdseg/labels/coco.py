@@ -9,7 +9,8 @@ from typing import Any
 from uhdseg.errors import InputError
 from uhdseg.label import Prompt
 from uhdseg.labels.canvas import Canvas, as_points
-from uhdseg.labels.sheets import Document, Shape, Sheet, smallest_on_top
+from uhdseg.labels.renumbering import stem_of
+from uhdseg.labels.sheets import Document, Run, Shape, Sheet, smallest_on_top
 from uhdseg.masks import Masks
 
 Record = dict[str, Any]
@@ -20,17 +21,31 @@ def read_coco(document: Record) -> Document:
     annotations: defaultdict[str, list[Record]] = defaultdict(list)
     for annotation in document["annotations"]:
         annotations[str(annotation["image_id"])].append(annotation)
+    run = _run(document)
     sheets = [
         Sheet(
             partial(_draw, annotations[str(image["id"])], names),
             (int(image["height"]), int(image["width"])),
             frame=None if image.get("frame_index") is None else int(image["frame_index"]),
             image=str(image.get("file_name", "")),
+            run=run,
         )
         for image in document["images"]
         if str(image["id"]) in annotations
     ]
     return Document("COCO", sheets)
+
+
+def _run(document: Record) -> Run | None:
+    """What `uhdseg export` notes about the frames that `frame_index` counts."""
+    match document.get("info"):
+        case {"first_frame": int(first), "last_frame": int(last), "video_frames": int(length)}:
+            # Other tools may copy `info` and drop what they do not know of each image.
+            if all(image.get("frame_index") is not None for image in document["images"]):
+                names = {int(image["frame_index"]): str(image.get("file_name", "")) for image in document["images"]}
+                of_images = any(stem_of(name) != f"{frame:05d}" for frame, name in names.items())
+                return Run(range(first, last + 1), length, of_images, names if of_images else {})
+    return None
 
 
 def _draw(annotations: list[Record], names: dict[str, str], canvas: Canvas) -> list[Shape]:

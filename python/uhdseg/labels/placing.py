@@ -4,42 +4,52 @@ from __future__ import annotations
 
 import re
 from collections.abc import Sequence
-from pathlib import PureWindowsPath
 
 from uhdseg.errors import InputError
 from uhdseg.labels.canvas import same_aspect
+from uhdseg.labels.renumbering import FRAME_NAME, Placed, renumbered, stem_of
 from uhdseg.labels.sheets import Sheet
 
-# On its own, a name gives a frame only if it can hardly mean anything else: mask_2.png does not.
-_FRAME_NAME = re.compile(r"(?:.*frame[ _-]?|(?=\d{3}))(\d{1,8})(?:[ _.-](?:mask|label))?")
 _LAST_NUMBER = re.compile(r"(?:.*\D)?(\d{1,8})\D*")
 
 
 def place(
-    sheets: list[Sheet], shape: tuple[int, int], frame: int | None, image_names: Sequence[str], assume_first: bool
-) -> list[tuple[int, Sheet]]:
+    sheets: list[Sheet],
+    shape: tuple[int, int],
+    frame: int | None,
+    image_names: Sequence[str],
+    length: int | None,
+    assume_first: bool,
+) -> Placed:
     """Pair sheets with frame numbers. If a `frame` is given, only the sheet for it is kept."""
     if not sheets:
         return []
-    by_stem = {_stem(name): number for number, name in enumerate(image_names)}
-    if any(_stem(sheet.image) in by_stem for sheet in sheets):
-        sheets = [sheet for sheet in sheets if sheet.frame is not None or _stem(sheet.image) in by_stem]
+    by_stem = {stem_of(name): number for number, name in enumerate(image_names)}
+    if any(stem_of(sheet.image) in by_stem for sheet in sheets):
+        sheets = [sheet for sheet in sheets if sheet.frame is not None or stem_of(sheet.image) in by_stem]
     # A data set may describe other pictures as well, and those of another size are not from this video.
     sheets = (
         [sheet for sheet in sheets if sheet.shape in (None, shape)]
         or [sheet for sheet in sheets if sheet.shape and same_aspect(sheet.shape, shape)]
         or sheets[:1]
     )
-    if len(sheets) == 1:
-        stated = _stated_frame(sheets[0], by_stem, _FRAME_NAME)
-        # A lone image has position 0 whichever frame it shows.
-        guesses = frame, stated, sheets[0].position or None, 0 if assume_first else None
-        if (number := next((n for n in guesses if n is not None), None)) is None:
-            raise InputError("Which frame is it for? Say so as FILE@N, counting from the video's start.")
-        return [(number, sheets[0])]
 
-    numbers = _frame_numbers(sheets, by_stem)
-    placed = sorted(zip(numbers, sheets, strict=True), key=lambda pair: pair[0])
+    def in_this_video(numbers: list[int]) -> Placed:
+        placed = list(zip(numbers, sheets, strict=True))
+        by_name = any(s.frame is None and by_stem.keys() & {stem_of(s.image), stem_of(s.alias)} for s in sheets)
+        return sorted(placed if by_name else renumbered(placed, image_names, length), key=lambda pair: pair[0])
+
+    if len(sheets) == 1:
+        # A lone image has position 0 whichever frame it shows.
+        guesses = _stated_frame(sheets[0], by_stem, FRAME_NAME), sheets[0].position or None
+        if frame is None and (stated := [number for number in guesses if number is not None]):
+            return in_this_video(stated[:1])
+        if frame is None and not assume_first:
+            raise InputError("Which frame is it for? Say so as FILE@N, counting from the video's start.")
+        return [(frame or 0, sheets[0])]
+
+    placed = in_this_video(_frame_numbers(sheets, by_stem))
+    numbers = [number for number, _ in placed]
     if frame is not None and frame not in numbers:
         raise InputError(
             f"It labels {len(numbers)} frames from {min(numbers)} to {max(numbers)}, but not frame {frame}. "
@@ -48,14 +58,10 @@ def place(
     return [pair for pair in placed if frame in (None, pair[0])]
 
 
-def _stem(name: str) -> str:
-    return PureWindowsPath(name).stem.casefold()
-
-
 def _stated_frame(sheet: Sheet, by_stem: dict[str, int], pattern: re.Pattern[str]) -> int | None:
     if sheet.frame is not None:
         return sheet.frame
-    for stem in map(_stem, (sheet.image, sheet.alias)):
+    for stem in map(stem_of, (sheet.image, sheet.alias)):
         if stem in by_stem:
             return by_stem[stem]
         if match := pattern.fullmatch(stem):
@@ -66,7 +72,7 @@ def _stated_frame(sheet: Sheet, by_stem: dict[str, int], pattern: re.Pattern[str
 
 def _frame_numbers(sheets: list[Sheet], by_stem: dict[str, int]) -> list[int]:
     for guesses in (
-        [_stated_frame(sheet, by_stem, _FRAME_NAME) for sheet in sheets],
+        [_stated_frame(sheet, by_stem, FRAME_NAME) for sheet in sheets],
         [_stated_frame(sheet, by_stem, _LAST_NUMBER) for sheet in sheets],
         [sheet.position for sheet in sheets],
     ):

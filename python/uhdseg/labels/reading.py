@@ -56,7 +56,7 @@ def read_labels(
     """
     with blaming(str(path)):
         document = read_document(Path(path))
-        labels, notes = _labels_of(document, shape, frame, image_names, names or {}, assume_first)
+        labels, notes = _labels_of(document, shape, frame, image_names, names or {}, assume_first, frame_count)
         for label in labels:
             if label.frame < 0 or (frame_count is not None and label.frame >= frame_count):
                 last = "" if frame_count is None else f" to {frame_count - 1}"
@@ -93,8 +93,9 @@ def _labels_of(
     image_names: Sequence[str],
     names: Mapping[int, str],
     assume_first: bool = True,
+    frame_count: int | None = None,
 ) -> tuple[list[Label], list[str]]:
-    placed = place(document.sheets, shape, frame, image_names, assume_first)
+    placed = place(document.sheets, shape, frame, image_names, frame_count, assume_first)
     drawn = {number: sheet.draw(Canvas(sheet.shape or shape, shape)) for number, sheet in placed}
     ids = assign_ids(list(drawn.values()), names)
     labels = [_label(number, shapes, own, shape) for (number, shapes), own in zip(drawn.items(), ids, strict=True)]

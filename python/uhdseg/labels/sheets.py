@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import dataclass, field, replace
 
 from uhdseg.label import Prompt
 from uhdseg.labels.canvas import Canvas
@@ -38,12 +38,26 @@ def tidy(name: str) -> str:
 
 
 @dataclass(frozen=True, slots=True)
+class Run:
+    """The `frames` that a result covers, of a video of `length` frames.
+
+    `of_images` says that the video was a folder, which may itself be a part of a video. `image_names` holds the
+    names of those images by frame, if they are known.
+    """
+
+    frames: range
+    length: int
+    of_images: bool = False
+    image_names: Mapping[int, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
 class Sheet:
     """The shapes of one frame, bottom first. They are drawn only if the frame is wanted.
 
     `frame` is a frame number that the file states outright, and `position` one to fall back on when the name of
     the `image` gives none. `shape` is the height and width that the coordinates refer to, if the file says.
-    `alias` is a less reliable name of the image.
+    `alias` is a less reliable name of the image. `run` says what `frame` counts, if a result wrote the file.
     """
 
     draw: Callable[[Canvas], list[Shape]]
@@ -52,6 +66,7 @@ class Sheet:
     image: str = ""
     position: int | None = None
     alias: str = ""
+    run: Run | None = None
 
 
 @dataclass(frozen=True, slots=True)
