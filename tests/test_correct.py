@@ -302,3 +302,10 @@ def test_an_option_with_nothing_to_apply_to_is_refused(command, named, options):
 @pytest.mark.parametrize("absent", ["5", "2@5"])
 def test_the_object_named_can_be_the_absent_one(named, absent):
     assert uhdseg.correct(named, object="red  fox", absent=absent).labels[-1].absent == {2}
+
+
+@pytest.mark.parametrize(("who", "boxed"), [(2, 2), ("hen", 4)])
+def test_a_file_of_several_objects_beside_a_box_keeps_its_ids(pair_clip, named, tmp_path, who, boxed):
+    Image.fromarray(np.array([0, 1, 3], np.uint8)[pair_clip.truth[8]]).save(mask := tmp_path / "fix.png")
+    result = uhdseg.correct(named, labels=f"{mask}@8", box=pair_clip.box(12, 2), frame=12, object=who)
+    assert [(label.frame, label.present) for label in result.labels] == [(3, [1, 2]), (8, [1, 3]), (12, [boxed])]

@@ -83,17 +83,27 @@ def _labels(project: Project, given: Given, who: int | str | None, report: Calla
         raise InputError("A correction takes one box at a time. Run it once for each --object.")
     if not prompts and (who is None or not labels):
         return labels
-    target = _find(project.names, who, may_be_new=True)
+    # A file of several objects says whom it is for, which leaves --object to the box or the points.
+    only_prompt = bool(prompts) and who is not None and len(_objects_in(labels)) > 1
+    names = project.names
+    if only_prompt:
+        labels = given.files(project.video, project.given_names, None, None)
+        names = {key: one.names.get(key) or f"object {key}" for one in labels for key in mentioned(one)} | names
+    target = _find(names, who, may_be_new=True)
     named = {target: who} if isinstance(who, str) and not who.isdecimal() else {}
-    if who is not None:
+    if who is not None and not only_prompt:
         labels = _given_to(target, labels, named)
     if prompts:
         labels.append(replace(given.prompt_label(project.video, [target], None), names=named))
     return labels
 
 
+def _objects_in(labels: list[Label]) -> set[int]:
+    return set().union(*map(mentioned, labels))
+
+
 def _given_to(target: int, labels: list[Label], named: Mapping[int, str]) -> list[Label]:
-    found = set().union(*map(mentioned, labels))
+    found = _objects_in(labels)
     if len(found) > 1:
         raise InputError(f"--object needs a label with one object, and this has {len(found)}. Leave the option out.")
     return [
