@@ -204,3 +204,12 @@ def test_a_moved_video_can_be_named(tmp_path, pair_clip, truth):
 def test_bad_requests_are_explained(result, format, arguments, message):
     with pytest.raises(InputError, match=message):
         export(result, format, **arguments)
+
+
+def test_files_left_by_an_earlier_export_do_not_count_as_the_users(result):
+    export(result, "frames")
+    export(result, "frames", png=True)
+    frames = export(result, "frames")
+    (frames / "notes.txt").write_text("mine")
+    with pytest.raises(InputError, match="already holds other files"):
+        export(result, "frames")

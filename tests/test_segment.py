@@ -348,3 +348,10 @@ def test_overwriting_keeps_the_exports_that_the_new_run_reads(clip, out):
     frames, labelme, _ = (uhdseg.export(result, format) for format in ("frames", "labelme", "coco"))
     assert uhdseg.segment(frames, out, labels=iter([f"{labelme / '00001.json'}@1"]), overwrite=True).complete
     assert exported(out) == ["frames", "labelme"]
+
+
+def test_overwriting_keeps_the_exports_of_a_result_inside(clip, out):
+    uhdseg.segment(clip.path, out, box=clip.box(), end=1)
+    other = uhdseg.export(uhdseg.segment(clip.path, out / "exports" / "second", box=clip.box(), end=1), "coco")
+    uhdseg.segment(clip.path, out, box=clip.box(), end=2, overwrite=True)
+    assert other.exists()

@@ -69,7 +69,10 @@ def staged(
         # Taken before the merge, so that the receipt never vouches for the user's files in the same folder.
         state = state_of(made)
         if target.is_dir():
+            only_exported = is_untouched(target)
             _merge(made, target, keep)
+            if only_exported:
+                state = state_of(target)
         else:
             check_free()
             made.replace(target)

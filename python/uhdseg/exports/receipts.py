@@ -66,11 +66,13 @@ def retire_exports(folder: Folder, inputs: Sequence[Path]) -> list[str]:
 
 
 def _with_receipts(folder: Folder) -> Iterator[Path]:
-    """Outer exports come first, and take those inside them along."""
+    """Outer exports come first, and take those inside them along. Another result in there keeps its own."""
     if receipt_of(folder.exports).exists():
         yield folder.exports
     for receipt in sorted(folder.exports.rglob(f".?*{_ENDING}"), key=lambda path: len(path.parts)):
-        yield receipt.with_name(receipt.name[1:].removesuffix(_ENDING))
+        between = (Folder(folder.exports / part) for part in receipt.relative_to(folder.exports).parents)
+        if not any(other.masks.is_dir() and other.manifest.exists() for other in between):
+            yield receipt.with_name(receipt.name[1:].removesuffix(_ENDING))
 
 
 def _delete(path: Path) -> None:
