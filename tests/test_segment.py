@@ -355,3 +355,11 @@ def test_overwriting_keeps_the_exports_of_a_result_inside(clip, out):
     other = uhdseg.export(uhdseg.segment(clip.path, out / "exports" / "second", box=clip.box(), end=1), "coco")
     uhdseg.segment(clip.path, out, box=clip.box(), end=2, overwrite=True)
     assert other.exists()
+
+
+def test_overwriting_keeps_the_exports_in_a_shared_folder(clip, out, tmp_path):
+    uhdseg.segment(clip.path, out, box=clip.box(), end=1)
+    other = uhdseg.export(uhdseg.segment(clip.path, tmp_path / "other", box=clip.box(), end=1), "coco")
+    (out / "exports").symlink_to(other.parent, target_is_directory=True)
+    uhdseg.segment(clip.path, out, box=clip.box(), end=2, overwrite=True)
+    assert other.exists()

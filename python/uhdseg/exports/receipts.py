@@ -46,6 +46,8 @@ def retire_exports(folder: Folder, inputs: Sequence[Path]) -> list[str]:
 
     One that holds any of the new run's `inputs` stays, so that the same command can be run again.
     """
+    if folder.exports.is_symlink() and any(_with_receipts(folder)):
+        return [f"Kept the earlier exports in {folder.exports}: it is a link, so they may be another result's."]
     inputs = [path.resolve() for path in inputs]
     aside = next(path for n in count(1) if not (path := folder.earlier_exports / str(n)).exists())
     remarks = []
