@@ -14,13 +14,15 @@ from uhdseg.silhouette.network import PROBE_GAIN, WEIGHTS, Network
 from uhdseg.tracking.fusion_engine import FusionEngine
 from uhdseg.workflows.evaluate import evaluate_clip, for_each_clip
 
-PROBES = "Appearance probes"
+PROBES, SWATCHES = "Appearance probes", "Swatches"
 CHANNELS = {
     "Nothing": [],
     "Keypoint votes": [25],
     PROBES: [],
+    SWATCHES: [],
     "Colour histograms": [9, 10, 11],
     "Motion against the background": [12, 13, 14, 15, 16],
+    "Motion of the body as a whole": [28, 29, 30],
     "Masks of the labelled and the recent view": [7, 8],
     "Background plate": [21, 22],
 }
@@ -31,9 +33,9 @@ class Silenced(Network):
         super().__init__(WEIGHTS.read_bytes(), PROBE_GAIN)
         self.group = group
 
-    def run(self, cues, probes, advice):
+    def run(self, cues, probes, swatches, advice):
         cues[..., CHANNELS[self.group]] = 0
-        return super().run(cues, probes * (self.group != PROBES), advice)
+        return super().run(cues, probes * (self.group != PROBES), swatches * (self.group != SWATCHES), advice)
 
 
 def engine_without(group):

@@ -106,20 +106,21 @@ def demo(_):
 def edges(_):
     """Random 4K scenes, among them camouflage and unlabelled twins."""
     materials, boundary, flicker = Materials(), [], []
-    for seed in range(1000, 1012):
+    for seed in range(1000, 1048):
         scene = next(random_scenes(materials, np.random.default_rng(seed), 10))
         pictures, truth = zip(*(scene.draw(number, UHD) for number in range(len(scene))), strict=True)
         truth = [Masks.from_array(ids).only(1) for ids in truth]
         if not truth[0].area:
             continue
         boundary.append(boundary_f(pictures, truth))
-        if seed % 3 == 0:
+        if seed % 12 == 0:
             first, *rest = compressed([pictures[0]] * 13)
             tracker = Tracker(first, truth[0].to_array())
             still = [tracker.step(frame).mask for frame in rest][2:]
             outline = sum(map(len, cv2.findContours(truth[0].to_array(), cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]))
             flicker.append(np.count_nonzero(np.diff(still, axis=0)) / (len(still) - 1) / outline)
     yield "Boundary F within 4 pixels, on random 4K scenes", f"{np.mean(boundary):.3f}"
+    yield "The same on the median scene", f"{np.median(boundary):.3f}"
     yield "Mean movement of a still object's outline between noisy 4K frames", f"{np.mean(flicker):.2f} pixels"
 
 

@@ -326,7 +326,8 @@ def test_overwriting_clears_the_exports_and_loses_no_work(command, clip, out):
     assert command(*arguments, 3)[0] == 0
     assert "coco.json" in exported(out)
     status, _, said = command(*arguments, 2, "--overwrite")
-    assert (status, said.count("Moved")) == (0, 2)
+    assert (status, said.count("Moved")) == (0, 4)
+    assert (out / "earlier-exports/1/deep/er.txt").exists()
     left = {file.relative_to(exports).as_posix() for file in exports.rglob("*") if file.is_file()}
     assert left == {"mine.txt", "mots/.notes"}
     assert (out / "earlier-exports/1/frames/notes.txt").read_text() == "added"

@@ -84,8 +84,9 @@ class Frame:
         levels = self._levels[plane]
         if level not in levels:
             rows, columns = (side // 4 for side in levels[0].shape)
-            # The first halving of a 4K plane is seldom wanted itself, and writing it costs as much as the rest.
-            if level == 2 and 1 not in levels and rows and columns and (flat := quarter(levels[0])) is not None:
+            # The first halving of 4K luma is seldom wanted itself, and writing it costs as much as the rest.
+            skip = plane == 0 and level == 2 and 1 not in levels and rows and columns
+            if skip and (flat := quarter(levels[0])) is not None:
                 levels[level] = flat.reshape(rows, columns)
             else:
                 levels[level] = _halve(self._reduced(plane, level - 1))

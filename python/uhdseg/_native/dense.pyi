@@ -18,6 +18,7 @@ __all__ = [
     "outline_tiles",
     "quarter",
     "remember",
+    "remove_specks",
     "trace",
 ]
 
@@ -44,7 +45,6 @@ def gather(
     colours: Sequence[_Floats],
     to_history: _Affine,
     background: _Affine,
-    flags: Sequence[float],
 ) -> tuple[_Floats, _Floats, _Floats]:
     """The cues, and the moved history and plate. `canvases`: now, before, history, plate, two views, marks."""
 
@@ -53,6 +53,9 @@ def outline_tiles(
     yuv: _Planes, logits: _Floats, corner: tuple[int, int], level: int
 ) -> tuple[NDArray[np.uintp], _Floats]:
     """Flat `(row, column)` pairs of the squares on the outline, and their tiles one below the other."""
+
+def remove_specks(logits: _Floats, least: float, share: float) -> None:
+    """Turns over, in place, the pieces whose logits sum to less than `least` and a `share` of the heaviest one's."""
 
 def trace(
     logits: _Floats, corner: tuple[int, int], level: int, size: tuple[int, int], object_id: int

@@ -9,6 +9,7 @@ from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
+from uhdseg.exports.formats import FORMATS
 from uhdseg.results.folder import Folder
 
 _ENDING = ".written"
@@ -42,7 +43,7 @@ def visible(folder: Path) -> list[Path]:
 
 
 def retire_exports(folder: Folder, inputs: Sequence[Path]) -> list[str]:
-    """Delete an earlier result's exports, or move them aside if they were changed. Returns remarks for the user.
+    """Delete an earlier result's exports, or move aside the named or changed ones. Returns remarks for the user.
 
     One that holds any of the new run's `inputs` stays, so that the same command can be run again.
     """
@@ -56,13 +57,13 @@ def retire_exports(folder: Folder, inputs: Sequence[Path]) -> list[str]:
             if any(path.is_relative_to(export.resolve()) or path == export.resolve().parent for path in inputs):
                 remarks.append(f"Kept {export}, which this run reads. It is an export of the earlier result.")
                 continue
-            if is_untouched(export):
+            if export.parent == folder.exports and export.stem in FORMATS and is_untouched(export):
                 _delete(export)
             else:
                 place = aside / export.relative_to(folder.exports)
                 place.parent.mkdir(parents=True, exist_ok=True)
                 shutil.move(export, place)
-                remarks.append(f"Moved {export} to {place}: it is from the earlier result, and has been changed.")
+                remarks.append(f"Moved {export} to {place}: it is from the earlier result.")
         receipt_of(export).unlink(missing_ok=True)
     return remarks
 

@@ -42,7 +42,7 @@ class AdvisedNetwork(Network):
         self._folder = folder
         self._describer = self._load("Dinov2Model", DESCRIBER)
 
-    def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image) -> Fused:
+    def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image, swatches: Image) -> Fused:
         tokens = self._describer(_as_input(frame, window, _DESCRIBED_SIDE)).last_hidden_state[0, 1:].float().numpy()
         tokens /= np.linalg.norm(tokens, axis=1, keepdims=True)
         stretch = _interpolation(round(len(tokens) ** 0.5))
@@ -52,7 +52,7 @@ class AdvisedNetwork(Network):
             if probes.shape[1] > FEATURES
             else np.zeros((2, FEATURE_SIDE**2), np.float32)
         )
-        fused = self.run(cues, (1 - _ADVICE_SHARE) * probes[:, :FEATURES], _ADVICE_SHARE * answers)
+        fused = self.run(cues, (1 - _ADVICE_SHARE) * probes[:, :FEATURES], swatches, _ADVICE_SHARE * answers)
         leaning = cv2.resize(answers.mean(axis=0).reshape(FEATURE_SIDE, -1), (SIDE, SIDE))
         return Fused.of(fused.logits + _ADVICE_LOGITS * leaning, fused.quality, np.vstack([fused.features, features]))
 

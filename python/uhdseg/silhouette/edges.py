@@ -22,8 +22,10 @@ WEIGHTS = Path(__file__).with_name("edges.onnx")
 
 _LEAST_FIRST_GAIN = 1.3
 _DOUBT = 2
-_DETAIL = 960
-"""Sharpening ends on the smallest halving that is this long. Below it, interpolating the logits measures as well."""
+_SPECK_WEIGHT, _SPECK_SHARE = 100, 0.005
+"""An island or a hole is noise if its logits sum to less than this, and to less than this share of the body's."""
+FAST_DETAIL, BEST_DETAIL = 960, 1920
+"""Sharpening ends on the smallest halving that is this long. A further one costs more than all before it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +61,11 @@ class Field:
         """The J between a timid and a bold reading of the logits: low where much of the outline is in doubt."""
         return int(np.count_nonzero(self.logits > _DOUBT)) / max(1, int(np.count_nonzero(self.logits > -_DOUBT)))
 
+    def remove_specks(self) -> None:
+        """Enlarging turns them into blots. At full size, real clips score better with them left in."""
+        if self.level:
+            dense.remove_specks(self.logits, _SPECK_WEIGHT, _SPECK_SHARE)
+
     def trace(self, shape: tuple[int, int], object_id: int) -> Masks:
         return Masks(shape, dense.trace(self.logits, self.corner, self.level, shape[::-1], object_id).reshape(-1, 4))
 
@@ -85,9 +92,9 @@ class Sharpener:
         if len(squares):
             squares_of(field.logits)[*squares.T] += self._session.run(None, {"tiles": tiles})[0]
 
-    def refine(self, frame: Frame, window: Window, logits: Image) -> Field:
+    def refine(self, frame: Frame, window: Window, logits: Image, detail: int) -> Field:
         """Sharpens a canvas's logits level by level."""
-        finest = int(math.log2(max(1, min(window.step / 2, max(frame.shape) / _DETAIL))))
+        finest = int(math.log2(max(1, min(window.step / 2, max(frame.shape) / detail))))
         field = Field.of(frame, window, logits, finest)
         # A canvas that is as fine as the frame has seen all there is.
         if window.step > 1:

@@ -10,7 +10,7 @@ import numpy as np
 
 from uhdseg._native import dense
 from uhdseg.frames import Frame
-from uhdseg.silhouette.memory import BLANK, Memory, Sighting
+from uhdseg.silhouette.memory import Memory, Sighting, marks_of
 from uhdseg.silhouette.window import SIDE, Image, Matrix, Window, with_channel
 
 _WIDE_SIDE = 96
@@ -60,16 +60,14 @@ def follow(memory: Memory, before: Frame, now: Frame, votes: Votes, rivals: Sequ
     canvas, old = window.cut(now), was.cut(before)
     rivals = [rival for rival in rivals if rival.window.touches(was)]
     old[..., 3] = np.max([was.take(rival.mask, rival.window) for rival in rivals], axis=0) if rivals else 0
-    marks = BLANK.copy()
-    marks[..., 0] = _spread(votes, window)
+    marks = marks_of(_spread(votes, window), 0, memory.rough)
     cues, history, plate = dense.gather(
         [canvas, old, memory.history, memory.plate, memory.first.canvas, memory.recent.canvas, marks],
         [memory.first_colours, memory.recent_colours],
         (memory.window.from_frame() @ was.to_frame())[:2].tolist(),
         (was.from_frame() @ background @ window.to_frame())[:2].tolist(),
-        [0, 0, memory.rough],
     )
-    return Sighting(now, window, canvas, cues, history, plate, (memory.first, memory.recent), shift)
+    return Sighting(now, window, canvas, cues, history, plate, (memory.first, memory.recent, memory.latest), shift)
 
 
 def _spread(votes: Votes, window: Window) -> Image:

@@ -9,7 +9,7 @@ import numpy as np
 from uhdseg._native import dense
 from uhdseg.frames import Frame
 from uhdseg.silhouette.habit import Habit
-from uhdseg.silhouette.network import Fused, Network
+from uhdseg.silhouette.network import Fused, Network, take_swatches
 from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
 
 BLANK: Image = np.zeros((SIDE, SIDE, 4), np.float32)
@@ -22,11 +22,12 @@ _FASTEST_SHRINKING = 0.96
 
 @dataclass(frozen=True, slots=True)
 class View:
-    """The object as seen once: a canvas with the mask as its fourth channel, and the probe fitted to it."""
+    """The object as seen once: a canvas with the mask as its fourth channel, and what the network makes of it."""
 
     window: Window
     canvas: Image
     probe: Image
+    swatches: Image
 
     @property
     def mask(self) -> Image:
@@ -43,17 +44,19 @@ class Sighting:
     cues: Image
     history: Image
     plate: Image
-    views: tuple[View, View]
+    views: tuple[View, View, View]
+    """The labelled one, a recent one and the latest."""
     shift: tuple[float, float] = (0, 0)
 
     def fuse(self, network: Network) -> Fused:
-        return network.fuse(self.frame, self.window, self.cues, np.stack([view.probe for view in self.views]))
+        probes, swatches = [view.probe for view in self.views[:2]], [view.swatches for view in self.views]
+        return network.fuse(self.frame, self.window, self.cues, np.array(probes), np.array(swatches))
 
 
 @dataclass(frozen=True, slots=True)
 class Memory:
-    window: Window
-    """Where `history` and `plate` lie."""
+    latest: View
+    """`history` and `plate` lie on its window. Its probe is an earlier view's, since only those are asked."""
     history: Image
     plate: Image
     aim: Window
@@ -73,10 +76,15 @@ class Memory:
     @classmethod
     def start(cls, network: Network, frame: Frame, window: Window, mask: Image, rough: bool = False) -> Memory:
         canvas, mask = window.cut(frame), np.ascontiguousarray(mask)
-        view = View(window, with_channel(canvas, mask), network.probe(network.describe(frame, window), mask))
+        features = network.describe(frame, window)
+        view = View(window, with_channel(canvas, mask), network.probe(features, mask), take_swatches(features, mask))
         colours = dense.count_colours(canvas, mask)
         history, plate = dense.remember(canvas, mask, history_of(mask), BLANK)
-        return cls(window, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough, Habit())
+        return cls(view, history, plate, window, (0, 0), view, view, view, 0, colours, colours, rough, Habit())
+
+    @property
+    def window(self) -> Window:
+        return self.latest.window
 
     @property
     def mask(self) -> Image:
@@ -89,9 +97,11 @@ class Memory:
         aim = window.refit(fused.mask) or window
         width, height = _FASTEST_SHRINKING * window.width, _FASTEST_SHRINKING * window.height
         colours = dense.count_colours(canvas, fused.mask)
+        swatches = take_swatches(fused.features, fused.mask)
+        latest = View(window, with_channel(canvas, fused.mask), self.upcoming.probe, swatches)
         memory = replace(
             self,
-            window=window,
+            latest=latest,
             history=history,
             plate=plate,
             aim=aim._replace(width=max(aim.width, width), height=max(aim.height, height)),
@@ -103,8 +113,17 @@ class Memory:
         half_hidden = fused.mask.sum() * window.step**2 < 0.5 * self.habit.area
         if memory.upcoming_age < _FRAMES_BETWEEN_VIEWS or fused.quality < _VIEW_QUALITY or half_hidden:
             return memory
-        view = View(window, with_channel(canvas, fused.mask), network.probe(fused.features, fused.mask))
+        view = replace(latest, probe=network.probe(fused.features, fused.mask))
         return replace(memory, recent=self.upcoming, upcoming=view, upcoming_age=0)
+
+
+def marks_of(points: Image | float, kind: Image | float, rough: bool) -> Image:
+    """`points` speak for or against the object. `kind` is -1 in a search, 0 when following, 1 or more in a prompt."""
+    marks = BLANK.copy()
+    for channel, mark in enumerate((points, kind, rough)):
+        if isinstance(mark, np.ndarray) or mark:
+            marks[..., channel] = mark
+    return marks
 
 
 def history_of(mask: Image) -> Image:

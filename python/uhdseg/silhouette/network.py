@@ -21,6 +21,9 @@ FEATURES = 48
 """The length of the appearance vector that the network gives each square of `FEATURE_STRIDE` pixels."""
 FEATURE_STRIDE = 4
 FEATURE_SIDE = SIDE // FEATURE_STRIDE
+SWATCH_GRID = 8
+"""A view has two swatches in each square of a grid this wide: the appearance of the object, and of the rest."""
+SWATCHES = 2 * SWATCH_GRID**2
 RIDGE = 0.002
 PROBE_GAIN = 1.5
 """Real objects change more than drawn ones, so their probes answer more faintly than the network learnt to expect."""
@@ -55,21 +58,25 @@ class Network:
     def __init__(self, model: bytes, gain: float = 1) -> None:
         self._session, self._gain = open_session(model), gain
 
-    def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image) -> Fused:
-        """The cues are of this window of the frame; `probes` are those of the labelled view and of a recent one."""
-        return self.run(cues, probes, _NO_ADVICE)
+    def fuse(self, frame: Frame, window: Window, cues: Image, probes: Image, swatches: Image) -> Fused:
+        """The cues are of this window. The labelled and a recent view give probes; they and the latest, swatches."""
+        return self.run(cues, probes, swatches, _NO_ADVICE)
 
-    def run(self, cues: Image, probes: Image, advice: Image) -> Fused:
+    def run(self, cues: Image, probes: Image, swatches: Image, advice: Image) -> Fused:
         """`advice` is added to the probes' answers."""
-        inputs = {"cues": cues[None], "probes": self._gain * probes[None], "advice": self._gain * advice[None]}
-        logits, quality, features = self._session.run(None, inputs)
-        return Fused.of(np.where(cues[..., OUTSIDE] > 0, np.float32(-8), logits[0]), float(quality[0]), features[0])
+        inputs = {"cues": cues, "probes": self._gain * probes, "swatches": swatches, "advice": self._gain * advice}
+        logits, quality, features = self._session.run(None, {name: one[None] for name, one in inputs.items()})
+        # A window that leaves the frame does so with a corner.
+        if cues[:: SIDE - 1, :: SIDE - 1, OUTSIDE].any():
+            logits[0, cues[..., OUTSIDE] > 0] = -8
+        return Fused.of(logits[0], float(quality[0]), features[0])
 
     def describe(self, frame: Frame, window: Window) -> Image:
         """The appearance of a window, which depends on its colours alone."""
         cues = np.zeros((SIDE, SIDE, CHANNELS), np.float32)
         cues[..., :3] = window.cut(frame)[..., :3] * np.array(COLOUR_GAIN, np.float32)
-        return self.fuse(frame, window, cues, np.zeros((2, FEATURES), np.float32)).features
+        probes, swatches = np.zeros((2, FEATURES), np.float32), np.zeros((3, FEATURES, SWATCHES), np.float32)
+        return self.fuse(frame, window, cues, probes, swatches).features
 
     def probe(self, features: Image, mask: Image) -> Image:
         return fit_probe(features, mask, RIDGE)
@@ -104,10 +111,34 @@ def probe_equations(features: Any, on: Any, off: Any) -> tuple[Any, Any]:
     return (features * (on + off)) @ features.mT, features @ (on - off).mT
 
 
+def swatch_sums(features: Any, sides: Any) -> Any:
+    """From `(..., FEATURES, n)` features and the `(..., 2, n)` shares on and off the object to its swatches.
+
+    The shares are squared, so that places on the outline, which show both, count little.
+    """
+    cell = FEATURE_SIDE // SWATCH_GRID
+
+    def by_square(image: Any) -> Any:
+        cut = image.mT.reshape(-1, SWATCH_GRID, cell, SWATCH_GRID, cell, image.shape[-2])
+        return cut.swapaxes(2, 3).reshape(len(cut), SWATCH_GRID**2, cell**2, -1)
+
+    sums = by_square(sides * sides).mT @ by_square(features)
+    return sums.reshape(*features.shape[:-2], SWATCHES, FEATURES).mT
+
+
+def take_swatches(features: Image, mask: Image) -> Image:
+    on = _coarse(mask)
+    return swatch_sums(features[:FEATURES], np.vstack([on, 1 - on]))
+
+
+def _coarse(mask: Image) -> Image:
+    reduced = cv2.resize(mask, (FEATURE_SIDE, FEATURE_SIDE), interpolation=cv2.INTER_AREA)
+    return np.asarray(reduced, np.float32).reshape(1, -1)
+
+
 def fit_probe(features: Image, mask: Image, ridge: float) -> Image:
-    coarse = cv2.resize(mask, None, fx=1 / FEATURE_STRIDE, fy=1 / FEATURE_STRIDE, interpolation=cv2.INTER_AREA)
     # Row by row, the products are too small to wake BLAS's threads, which would then spin beside the decoder.
-    parts = (features, *probe_weights(coarse.reshape(1, -1)))
+    parts = (features, *probe_weights(_coarse(mask)))
     rows = (part.reshape(len(part), FEATURE_SIDE, -1).swapaxes(0, 1) for part in parts)
     gram, moments = (sums.sum(axis=0) for sums in probe_equations(*rows))
     return np.linalg.solve(gram + ridge * np.eye(len(gram)), moments)[:, 0].astype(np.float32)

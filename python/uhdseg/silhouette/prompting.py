@@ -12,7 +12,7 @@ from uhdseg._native import dense
 from uhdseg.frames import Frame
 from uhdseg.label import Point, Prompt
 from uhdseg.silhouette.following import coarse_motion
-from uhdseg.silhouette.memory import BLANK, Memory, Sighting, View
+from uhdseg.silhouette.memory import BLANK, Memory, Sighting, marks_of
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.searching import SAME
 from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
@@ -20,6 +20,8 @@ from uhdseg.silhouette.window import SIDE, Image, Window, with_channel
 _BOX_ROUNDS = 4
 _POINT_ROUNDS = 6
 _MARK_RADIUS = 3
+_POINT_STRENGTH = 3
+"""Against at most 1 for keypoint votes, whose channel the points share."""
 _SIZE_BEHIND_ONE_CLICK = 0.2
 
 
@@ -61,18 +63,16 @@ def _sight(memory: Memory, frame: Frame, prompt: Prompt, neighbour: Frame, other
     shift, background = coarse_motion(memory, frame, neighbour)
     there = window.moved(*shift)
     further = window.moved(*coarse_motion(memory, frame, other)[0]).cut(other)
-    view = View(window, with_channel(further, memory.mask), memory.first.probe)
-    marks = np.dstack(
-        [BLANK[..., 0], _dots(prompt.points, window), _dots(prompt.background_points, window), _box(prompt, window)]
-    )
+    view = with_channel(further, memory.mask)
+    points = _POINT_STRENGTH * (_dots(prompt.points, window) - _dots(prompt.background_points, window))
+    marks = marks_of(points, 1 + 1.5 * _box(prompt, window), rough=True)
     cues, history, plate = dense.gather(
-        [canvas, with_channel(there.cut(neighbour), 0), memory.history, BLANK, memory.first.canvas, view.canvas, marks],
+        [canvas, with_channel(there.cut(neighbour), 0), memory.history, BLANK, memory.first.canvas, view, marks],
         [memory.first_colours, memory.first_colours],
         SAME,
         (there.from_frame() @ np.linalg.pinv(background) @ window.to_frame())[:2].tolist(),
-        [0, 1, 1],
     )
-    return Sighting(frame, window, canvas, cues, history, plate, (memory.first, memory.first))
+    return Sighting(frame, window, canvas, cues, history, plate, (memory.first,) * 3)
 
 
 def _first_window(prompt: Prompt, frame: Frame) -> Window:

@@ -9,7 +9,7 @@ import numpy as np
 
 from uhdseg._native import dense
 from uhdseg.frames import Frame
-from uhdseg.silhouette.memory import BLANK, Memory, Sighting, View, history_of
+from uhdseg.silhouette.memory import BLANK, Memory, Sighting, View, history_of, marks_of
 from uhdseg.silhouette.window import Window, with_channel
 
 SAME = [[1.0, 0.0, 0.0], [0.0, 1.0, 0.0]]
@@ -29,15 +29,14 @@ def inspect(memory: Memory, view: View, frame: Frame, window: Window) -> Sightin
             BLANK,
             memory.first.canvas,
             memory.recent.canvas,
-            BLANK,
+            marks_of(0, -1, memory.rough),
         ],
         [memory.first_colours, memory.recent_colours],
         SAME,
         SAME,
-        [1, 0, memory.rough],
     )
     history[..., 2:] = 0
-    return Sighting(frame, window, canvas, cues, history, plate, (memory.first, memory.recent))
+    return Sighting(frame, window, canvas, cues, history, plate, (memory.first, memory.recent, view))
 
 
 def likely_places(memory: Memory, view: View, frame: Frame, count: int) -> list[Window]:

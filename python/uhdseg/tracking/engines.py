@@ -11,7 +11,10 @@ def make_engine(settings: Settings) -> Engine:
 
         return KeypointEngine(settings)
     from uhdseg.silhouette.advised import advised_network
+    from uhdseg.silhouette.edges import BEST_DETAIL
     from uhdseg.silhouette.network import shipped_network
     from uhdseg.tracking.fusion_engine import FusionEngine
 
-    return FusionEngine(advised_network(settings.models) if settings.quality == Quality.BEST else shipped_network())
+    if settings.quality == Quality.BEST:
+        return FusionEngine(advised_network(settings.models), BEST_DETAIL)
+    return FusionEngine(shipped_network())

@@ -14,7 +14,7 @@ from uhdseg.frames import Frame
 from uhdseg.geometry import Box
 from uhdseg.label import Label, Prompt
 from uhdseg.masks import Masks
-from uhdseg.silhouette.edges import NO_FIELD, Field, shipped_sharpener
+from uhdseg.silhouette.edges import FAST_DETAIL, NO_FIELD, Field, shipped_sharpener
 from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.network import Network
 from uhdseg.silhouette.prompting import resolve
@@ -37,7 +37,8 @@ _LOST = ObjectState(State.LOST, 0.0)
 
 
 class FusionEngine:
-    def __init__(self, network: Network) -> None:
+    def __init__(self, network: Network, detail: int = FAST_DETAIL) -> None:
+        self._detail = detail
         self._network, self._sharpener, self._voters = network, shipped_sharpener(), Voters()
         self._targets: dict[int, Target] = {}
         self._unseen: set[int] = set()
@@ -65,8 +66,10 @@ class FusionEngine:
         )
 
         def outline(key: int) -> Field:
-            sharp = self._sharpener.refine(frame, finds[key].sighting.window, finds[key].fused.logits)
-            return self._stillness.steady(sharp, others[key].outline)
+            sharp = self._sharpener.refine(frame, finds[key].sighting.window, finds[key].fused.logits, self._detail)
+            steady = self._stillness.steady(sharp, others[key].outline)
+            steady.remove_specks()
+            return steady
 
         masks, outlines = given, dict(zip(finds, _for_each(outline, finds), strict=True))
         for key, field in outlines.items():
@@ -93,7 +96,7 @@ class FusionEngine:
         return masks, {key: sure * masks.only(key).area / whole.area for key, (whole, sure) in solved.items()}
 
     def _prompted(self, frame: Frame, key: int, prompt: Prompt, neighbours: Sequence[Frame]) -> tuple[Masks, float]:
-        field = self._sharpener.refine(frame, *resolve(self._network, frame, prompt, neighbours))
+        field = self._sharpener.refine(frame, *resolve(self._network, frame, prompt, neighbours), self._detail)
         if (found := field.trace(frame.shape, key)).area:
             return found, field.firmness
         # Where nothing stands out, the prompt itself is the best guess.

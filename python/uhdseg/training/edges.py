@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from itertools import repeat
-from typing import Any
 
 import cv2
 import numpy as np
@@ -12,7 +11,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from uhdseg._native.dense import CORE, SIDE, TILE
+from uhdseg._native.dense import CORE, TILE
 from uhdseg.masks import Masks
 from uhdseg.scenes import Materials, random_scenes
 from uhdseg.silhouette.edges import Field, Sharpener, squares_of
@@ -21,30 +20,33 @@ from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.network import Network
 from uhdseg.silhouette.window import Image, Window
 from uhdseg.training.footage import film
-from uhdseg.training.learning import Optimiser
+from uhdseg.training.learning import Learner, schedule
 from uhdseg.training.model import layer, to_onnx
+from uhdseg.training.rollouts import Example
 
-_SHAPE = (720, 1120)
-_CORE = slice((TILE - CORE) // 2, (TILE + CORE) // 2)
+_SHAPES = ((540, 840), (900, 1400), (1260, 1960))
+_SCENE_FRAMES, _CLIP_FRAMES = 24, 5
+_LEAST_OVERLAP = 0.5
+_TILES_BY_LEVEL = (70, 70, 20)
+"""From the coarsest level on."""
+_HALO = (TILE - CORE) // 2
 _ROUNDS = 4
 _BATCH = 128
 _OUTLINE_PRICE = 1.0
-_TILES_PER_LEVEL = 50
 
 
 class Sharpening(nn.Module):
-    """Works at half resolution and without padding, so that a tile's surroundings cost as little as they can."""
+    """Works on squares of 4 pixels and without padding, so that a tile's surroundings cost as little as they can."""
 
     def __init__(self) -> None:
         super().__init__()
-        self.stem = layer(4, 16, 2, 2)
-        self.context = nn.Sequential(layer(16, 16, padded=False), layer(16, 16, padded=False))
-        self.head = nn.Conv2d(16, 4, 1)
+        self.layers = nn.Sequential(
+            layer(4, 48, 4, 4, padded=False), layer(48, 48, padded=False), layer(48, 48, size=1), nn.Conv2d(48, 16, 1)
+        )
 
     def forward(self, tiles: Tensor) -> Tensor:
         """From `(n, TILE, TILE, 4)` tiles to `(n, CORE, CORE)` corrections of their logits."""
-        x = self.context(self.stem(tiles.permute(0, 3, 1, 2)))
-        return 2 * functional.pixel_shuffle(self.head(x), 2)[:, 0].float()
+        return 2 * functional.pixel_shuffle(self.layers(tiles.permute(0, 3, 1, 2)), 4)[:, 0].float()
 
     def export(self) -> bytes:
         return to_onnx(self, {"tiles": torch.zeros(1, TILE, TILE, 4)}, {"tiles": {0: "count"}})
@@ -52,27 +54,26 @@ class Sharpening(nn.Module):
 
 def fit_edges(materials: Materials, network: Network, scenes: int, steps: int, seed: int) -> bytes:
     """Later rounds also learn from outlines that earlier rounds have sharpened."""
-    rng, model = np.random.default_rng(seed), Sharpening().to(memory_format=torch.channels_last)
-    optimiser, sharpener = Optimiser(model), None
+    rng, learner = np.random.default_rng(seed), Learner(Sharpening().to(memory_format=torch.channels_last), _loss)
     examples: list[tuple[Image, Image]] = []
+    sharpener = None
     for part in np.array_split(np.arange(steps), _ROUNDS):
         for _ in range(scenes // _ROUNDS):
             examples += _examples(materials, rng, network, sharpener)
         tiles, truth = (torch.from_numpy(np.concatenate(arrays)) for arrays in zip(*examples, strict=True))
-        for step in part:
+        for step in part.tolist():
             rows, flips = rng.integers(len(tiles), size=_BATCH), [axis for axis in (1, 2) if rng.random() < 0.5]
-            batch: Any = tiles[rows].flip(flips).float()
-            with torch.autocast("cpu", torch.bfloat16):
-                logits = model(batch) + 4 * batch[:, _CORE, _CORE, 3]
-            model.zero_grad()
-            _loss(logits, truth[rows].flip(flips).float()).backward()
-            optimiser.step(min(1, (step + 1) / 50, 1.5 * (1.01 - step / steps)))
-        sharpener = Sharpener(model.export())
-    return model.export()
+            batch = torch.cat([tiles[rows], functional.pad(truth[rows], [_HALO] * 4)[..., None]], -1).flip(flips)
+            learner.step(batch.transpose(1, 2) if rng.random() < 0.5 else batch, schedule(step + 1, step / steps))
+        sharpener = Sharpener(learner.average.export())
+    return learner.average.export()
 
 
-def _loss(logits: Tensor, truth: Tensor) -> Tensor:
+def _loss(model: nn.Module, batch: Tensor) -> Tensor:
     """Cross-entropy, and a price on outline where there is none, without which doubtful places come out ragged."""
+    before, truth = batch[:, _HALO:-_HALO, _HALO:-_HALO, 3:].float().unbind(-1)
+    with torch.autocast("cpu", torch.bfloat16):
+        logits = model(batch[..., :4].bfloat16().contiguous()) + 4 * before
     mask = (3 * logits).sigmoid()
     astray = functional.max_pool2d(truth, 3, 1, 1) + functional.max_pool2d(-truth, 3, 1, 1) < 0.3
     length = (mask.diff(dim=1).abs() * astray[:, 1:]).mean() + (mask.diff(dim=2).abs() * astray[:, :, 1:]).mean()
@@ -82,27 +83,34 @@ def _loss(logits: Tensor, truth: Tensor) -> Tensor:
 def _examples(
     materials: Materials, rng: np.random.Generator, network: Network, sharpener: Sharpener | None
 ) -> Iterator[tuple[Image, Image]]:
-    before, now = film(zip(repeat(next(random_scenes(materials, rng, 8))), (3, 4)), rng, _SHAPE)
-    for object_id in before.truth.ids[:2]:
-        window, truth = Window.around_box(before.truth.regions[object_id].box), now.truth.only(object_id)
-        if window.step < 1.2:
-            continue
-        # The previous mask is never exact when tracking.
-        wobble = cv2.resize(rng.normal(0, 0.2, (12, 12)), (SIDE, SIDE), interpolation=cv2.INTER_CUBIC)
-        blurred = cv2.GaussianBlur(window.draw(before.truth.only(object_id)), (0, 0), 1.2)
-        mask = np.clip(3 * (blurred - 0.5 + wobble.clip(-0.33, 0.33)) + 0.5, 0, 1).astype(np.float32)
-        sighting = follow(Memory.start(network, before.frame, window, mask), before.frame, now.frame, NO_VOTES)
-        field = Field.of(now.frame, sighting.window, sighting.fuse(network).logits, 0)
-        while field.level >= 0:
-            squares, tiles = field.tiles(now.frame)
-            some = rng.permutation(len(squares))[:_TILES_PER_LEVEL]
-            yield (
-                tiles[some].astype(np.float16),
-                squares_of(_coverage(truth, field))[*squares[some].T].astype(np.float16),
-            )
+    for example, truth in _tracked(materials, rng, network):
+        frame = example.sighting.frame
+        field = Field.of(frame, example.sighting.window, example.fused.logits, 0)
+        for count in _TILES_BY_LEVEL[: field.level + 1]:
+            squares, tiles = field.tiles(frame)
+            some = rng.permutation(len(squares))[:count]
+            covered = squares_of(_coverage(truth, field))[*squares[some].T]
+            yield tiles[some].astype(np.float16), covered.astype(np.float16)
             if sharpener:
-                sharpener.sharpen(now.frame, field)
+                sharpener.sharpen(frame, field)
             field = field.doubled()
+
+
+def _tracked(materials: Materials, rng: np.random.Generator, network: Network) -> Iterator[tuple[Example, Masks]]:
+    """The objects of one short clip, for as long as the fusion network keeps hold of them."""
+    scene, start = next(random_scenes(materials, rng, _SCENE_FRAMES)), rng.integers(_SCENE_FRAMES - _CLIP_FRAMES)
+    moments = zip(repeat(scene), range(start, start + _CLIP_FRAMES))
+    first, *shots = film(moments, rng, _SHAPES[rng.integers(len(_SHAPES))])
+    for object_id in first.truth.ids[:3]:
+        window, before = Window.around_box(first.truth.regions[object_id].box), first.frame
+        memory = Memory.start(network, before, window, window.draw(first.truth.only(object_id)))
+        for shot in shots:
+            sighting, truth = follow(memory, before, shot.frame, NO_VOTES), shot.truth.only(object_id)
+            example = Example.of(sighting, sighting.fuse(network), truth)
+            if sighting.window.step <= 1 or example.overlap < _LEAST_OVERLAP:
+                break
+            yield example, truth
+            memory, before = memory.after(network, sighting, example.fused), shot.frame
 
 
 def _coverage(truth: Masks, field: Field) -> Image:

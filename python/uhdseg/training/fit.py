@@ -1,93 +1,91 @@
-"""Two processes train together: one rolls clips out with the latest weights, and one learns from them."""
+"""Trains the fusion network: actors roll clips out with the latest weights, and this process learns from them."""
 
 from __future__ import annotations
 
-import multiprocessing
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-import numpy as np
 import torch
-from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch import Tensor
 
-from uhdseg import threads
-from uhdseg.scenes import Materials
-from uhdseg.silhouette.network import WEIGHTS, Network
-from uhdseg.training.learning import Optimiser, losses
+from uhdseg.silhouette.network import WEIGHTS
+from uhdseg.training.actors import actors
+from uhdseg.training.learning import Learner, losses, schedule
 from uhdseg.training.model import Fusion
-from uhdseg.training.replay import Replay
-from uhdseg.training.rollouts import Rollouts
+from uhdseg.training.records import RECORD
+from uhdseg.training.replay import Replay, unpacked, vary
 
-_BATCH = 16
-_AVERAGING = 0.997
-_STEPS_BETWEEN_CHECKPOINTS = 200
-_USES = 4
-"""How often an example is learnt from on average. Whichever process gets ahead of this waits."""
+_BATCH = {"cuda": 96, "cpu": 16}
+_REPLAY_BYTES_ON_CPU = 6e9
+_SECONDS_BETWEEN_CHECKPOINTS = 40
 
 
 @dataclass(frozen=True, slots=True)
 class Progress:
-    step: int
+    seconds: float
+    steps: int
     examples: int
     losses: list[float]
 
 
-def fit(photos: Sequence[Path], folder: Path, steps: int, seed: int = 0) -> Iterator[Progress]:
-    """Train, or go on from the checkpoint in `folder`, keeping the latest weights there."""
+def fit(photos: Sequence[Path], folder: Path, seconds: float, seed: int = 0) -> Iterator[Progress]:
+    """Learn for this long in all, going on from the checkpoint in `folder` and keeping the latest weights there."""
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    _prepare(device, seed)
+    folder.mkdir(parents=True, exist_ok=True)
+    model, done = Fusion().to(device, memory_format=torch.channels_last), 0.0
+    if (checkpoint := folder / "checkpoint.pt").exists():
+        state, done = torch.load(checkpoint, device)
+        model.load_state_dict(state)
+    if done >= seconds:
+        return
+    _save(model, done, folder)
+    room = 0.85 * torch.cuda.mem_get_info()[0] if device.type == "cuda" else _REPLAY_BYTES_ON_CPU
+    replay, batch = Replay(int(room / RECORD.itemsize), device), _BATCH[device.type]
+    learner = Learner(model, partial(_varied_losses, torch.compile(losses)))
+    with actors(photos, folder / WEIGHTS.name, [seed, int(done)]) as finished:
+
+        def step(rate: float) -> Tensor:
+            for records in finished(wait=not replay.written):
+                replay.add(records)
+            return learner.step(replay.sample(batch), rate)
+
+        step(0)  # Compiling is not on the clock.
+        started = time.monotonic() - done
+        while done < seconds:
+            recent: list[Tensor] = []
+            pause = min(seconds, done + _SECONDS_BETWEEN_CHECKPOINTS)
+            while not recent or (done := time.monotonic() - started) < pause:
+                recent.append(step(schedule(learner.steps, done / seconds)))
+            mean = torch.stack(recent).mean(0)
+            if not mean.isfinite().all():
+                raise RuntimeError(f"The loss is no longer a number. Run again to go on from {checkpoint}.")
+            _save(learner.average, done, folder)
+            yield Progress(done, learner.steps, replay.written, mean.tolist())
+
+
+def _prepare(device: torch.device, seed: int) -> None:
     torch.manual_seed(seed)
     torch.set_num_threads(1)
-    folder.mkdir(parents=True, exist_ok=True)
-    model, done = Fusion().to(memory_format=torch.channels_last), 0
-    if (checkpoint := folder / "checkpoint.pt").exists():
-        state, done = torch.load(checkpoint)
-        model.load_state_dict(state)
-    # The weights of a single step are too noisy to track with; their running average is what is exported.
-    average = AveragedModel(model, multi_avg_fn=get_ema_multi_avg_fn(_AVERAGING), use_buffers=True)
-    _save(model, average.module, done, folder)
-    replay, optimiser, rng = Replay(folder), Optimiser(model), np.random.default_rng([seed, done])
-    actor = multiprocessing.get_context("spawn").Process(target=_roll_out, args=(photos, folder, seed), daemon=True)
-    actor.start()
-    compiled, recent = torch.compile(losses), []
-    try:
-        for step in range(done + 1, steps + 1):
-            while replay.uses > _USES + 1:
-                if not actor.is_alive():
-                    raise RuntimeError("The rollout process has stopped.")
-                time.sleep(0.1)
-            batch = [torch.from_numpy(array) for array in replay.sample(rng, _BATCH)]
-            parts = compiled(model, *batch)
-            model.zero_grad()
-            parts.sum().backward()
-            torch.nn.utils.clip_grad_norm_(model.parameters(), 2.0, error_if_nonfinite=True, foreach=True)
-            optimiser.step(min(1, (step - done) / 60, 0.02 + 1.4 * (1 - step / steps)))
-            average.update_parameters(model)
-            recent.append(parts.tolist())
-            if step % _STEPS_BETWEEN_CHECKPOINTS == 0 or step == steps:
-                _save(model, average.module, step, folder)
-                yield Progress(step, replay.written, np.mean(recent, axis=0).tolist())
-                recent = []
-    finally:
-        actor.terminate()
+    if device.type == "cuda":
+        torch.backends.cudnn.benchmark = True
+        torch.set_float32_matmul_precision("high")
+        # The other library's solver waits for the GPU, which a captured step cannot.
+        torch.backends.cuda.preferred_linalg_library("cusolver")
 
 
-def _save(model: Fusion, average: Fusion, step: int, folder: Path) -> None:
-    partial = folder / "partial"
-    torch.save((model.state_dict(), step), partial)
-    partial.replace(folder / "checkpoint.pt")
-    partial.write_bytes(average.export())
-    partial.replace(folder / WEIGHTS.name)
+def _varied_losses(compiled: Callable[..., Tensor], model: Fusion, records: Tensor) -> Tensor:
+    fields = unpacked(records)
+    vary(*fields[:3])
+    return compiled(model, *fields)
 
 
-def _roll_out(photos: Sequence[Path], folder: Path, seed: int) -> None:
-    threads.set_budget(1)
-    replay, weights = Replay(folder), (folder / WEIGHTS.name).read_bytes()
-    rollouts = Rollouts(Materials(photos), np.random.default_rng([seed, replay.written]), Network(weights))
-    while True:
-        while replay.uses < _USES:
-            time.sleep(0.1)
-        for example in rollouts.clip():
-            replay.add(example)
-        if (latest := (folder / WEIGHTS.name).read_bytes()) != weights:
-            weights, rollouts.network = latest, Network(latest)
+def _save(model: Fusion, done: float, folder: Path) -> None:
+    draft = folder / "draft"
+    torch.save((model.state_dict(), done), draft)
+    draft.replace(folder / "checkpoint.pt")
+    draft.write_bytes(model.export())
+    draft.replace(folder / WEIGHTS.name)

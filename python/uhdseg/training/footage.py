@@ -15,8 +15,6 @@ from uhdseg.masks import Masks
 from uhdseg.scenes import Scene
 from uhdseg.silhouette.window import Image
 
-_USUAL_SHAPE = (288, 448)
-
 
 @dataclass(frozen=True, slots=True)
 class Shot:
@@ -34,11 +32,9 @@ def _grid(shape: tuple[int, int]) -> Image:
     return np.dstack([*np.indices(shape, np.float32)[::-1]])
 
 
-def film(
-    moments: Iterable[tuple[Scene, int]], rng: np.random.Generator, shape: tuple[int, int] = _USUAL_SHAPE
-) -> Iterator[Shot]:
+def film(moments: Iterable[tuple[Scene, int]], rng: np.random.Generator, shape: tuple[int, int]) -> Iterator[Shot]:
     """These frames of scenes, with one random lens, light and compression."""
-    softness, quality = 0.45 + rng.uniform(0, 0.35) * shape[0] / _USUAL_SHAPE[0], int(rng.uniform(55, 97))
+    softness, quality = 0.45 + rng.random() ** 1.5 * shape[0] / 820, int(rng.uniform(55, 97))
     streak = rng.choice([1, 1, 1, 1, 3, 5, 9, 15]), rng.choice([1, 1, 1, 1, 3])
     grain, flicker, haze = rng.choice([0, 1.5, 4]), rng.choice([0.01, 0.2]), rng.uniform(0, 0.25)
     # Bends the solids' perfect outlines, as cloth and flesh do.

@@ -1,69 +1,65 @@
-"""The latest examples, in a file that the rollout process writes and the learning process reads."""
+"""The latest examples, kept where the learning happens, and the random changes that stretch them."""
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
-import cv2
-import numpy as np
+import torch
 from numpy.typing import NDArray
+from torch import Tensor
 
-from uhdseg._native.dense import CHANNELS, SIDE
-from uhdseg.silhouette.network import MOTION_X
-from uhdseg.training.rollouts import Example
+from uhdseg.silhouette.network import COLOUR_GAIN, MOTION_X
+from uhdseg.training.records import LEVELS, RECORD
 
-LEVELS = 40
-"""Steps per unit, with which every cue fits a signed byte."""
-
-_CAPACITY = 9000
-_RECORD = np.dtype(
-    [
-        ("cues", np.int8, (SIDE, SIDE, CHANNELS)),
-        ("views", np.int8, (2, SIDE, SIDE, 4)),
-        ("truth", np.int8, (SIDE, SIDE)),
-        ("beyond", np.float32),
-    ]
-)
+_CHANGE_SINCE_VIEW = (0.7, 0.28, 0.07)
+"""How much light and colour may have changed since the labelled, the recent and the latest view."""
 
 
 class Replay:
-    def __init__(self, folder: Path) -> None:
-        self._records = _mapped(folder / "replay.bin", _RECORD, _CAPACITY)
-        self._counts = _mapped(folder / "replay.counts", np.dtype(np.int64), 2)
+    def __init__(self, capacity: int, device: torch.device) -> None:
+        self._records = torch.empty(capacity, RECORD.itemsize, dtype=torch.int8, device=device)
+        self.written = 0
 
-    @property
-    def written(self) -> int:
-        return int(self._counts[0])
+    def add(self, records: NDArray[Any]) -> None:
+        rows = (self.written + torch.arange(len(records))) % len(self._records)
+        self._records[rows] = torch.from_numpy(records.view("i1")).view(len(rows), -1).to(self._records.device)
+        self.written += len(rows)
 
-    @property
-    def uses(self) -> float:
-        """How often an example has been sampled on average, counting a head start for the first ones."""
-        return (int(self._counts[1]) + 2000) / (self.written + 1)
-
-    def add(self, example: Example) -> None:
-        record, views = self._records[self.written % _CAPACITY], [view.canvas for view in example.sighting.views]
-        for name, values in (("cues", example.sighting.cues), ("views", np.stack(views)), ("truth", example.truth)):
-            rows = values.reshape(SIDE, -1)
-            record[name] = cv2.addWeighted(rows, LEVELS, rows, 0, 0, dtype=cv2.CV_8S).reshape(values.shape)
-        record["beyond"] = example.beyond
-        self._counts[0] += 1
-
-    def sample(self, rng: np.random.Generator, count: int) -> list[NDArray[Any]]:
-        """Random cues, views, truths and areas beyond the window; half of the time mirrored."""
-        rows = rng.integers(min(self.written, _CAPACITY), size=count)
-        cues, views, truth, beyond = (np.asarray(self._records[name][rows]) for name in _RECORD.names or ())
-        self._counts[1] += count
-        if rng.random() < 0.5:
-            cues, views, truth = _mirrored(cues), _mirrored(views), truth[..., ::-1].copy()
-            cues[..., MOTION_X] *= -1
-        return [cues, views, truth, beyond]
+    def sample(self, count: int) -> Tensor:
+        return self._records[torch.randint(min(self.written, len(self._records)), [count], device=self._records.device)]
 
 
-def _mirrored(images: NDArray[np.int8]) -> NDArray[np.int8]:
-    """Moves whole pixels, which is many times faster than moving their channels."""
-    return images.view(f"V{images.shape[-1]}")[..., ::-1, :].copy().view(np.int8)
+def unpacked(records: Tensor) -> list[Tensor]:
+    """Views of the cues, views, truths and areas beyond the window in rows of bytes."""
+    fields: Any = RECORD.fields
+    return [records[:, start : start + kind.itemsize].unflatten(1, kind.shape) for kind, start in fields.values()]
 
 
-def _mapped(path: Path, dtype: np.dtype[Any], count: int) -> NDArray[Any]:
-    return np.memmap(path, dtype, "r+" if path.exists() else "w+", shape=(count,))
+def vary(cues: Tensor, views: Tensor, truth: Tensor) -> None:
+    """Mirrors half of a batch and recolours all of it. The other cues are relative, so they still hold."""
+    half = len(cues) // 2
+    # Moving whole words is many times faster than moving their bytes.
+    for pixels in (cues[:half].view(torch.int64), views[:half].view(torch.int32), truth[:half, ..., None]):
+        pixels.copy_(pixels.flip(-2))
+    cues[:half, ..., MOTION_X].neg_()
+
+    shared = torch.randn(len(cues), 6, device=cues.device)
+    shared[..., 0] /= 2
+    _recolour(cues, shared, COLOUR_GAIN[1])
+    for view, change in enumerate(_CHANGE_SINCE_VIEW):
+        drift = change * torch.randn_like(shared)
+        drift[..., 0] /= 9
+        _recolour(views[:, view], shared + drift, 1)
+
+
+def _recolour(images: Tensor, noise: Tensor, chroma_gain: float) -> None:
+    hue, contrast, brightness, vividness, blue, red = noise.T[..., None, None]
+    y, u, v = (images[..., channel].float() for channel in range(3))
+    cosine, sine = ((0.2 * vividness).exp() * part for part in (hue.cos(), hue.sin()))
+    colours = (
+        y * (0.12 * contrast).exp() + 0.12 * LEVELS * brightness,
+        cosine * u - sine * v + 0.025 * LEVELS * chroma_gain * blue,
+        sine * u + cosine * v + 0.025 * LEVELS * chroma_gain * red,
+    )
+    for channel, values in enumerate(colours):
+        images[..., channel] = values.round().clamp(-127, 127)

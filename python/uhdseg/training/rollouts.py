@@ -17,12 +17,15 @@ from uhdseg.silhouette.memory import Memory, Sighting
 from uhdseg.silhouette.network import Fused, Network
 from uhdseg.silhouette.prompting import grow
 from uhdseg.silhouette.searching import inspect, likely_places
-from uhdseg.silhouette.window import SIDE, Image, Window
+from uhdseg.silhouette.window import Image, Window
 from uhdseg.tracking.voting import Voters
 from uhdseg.training.footage import Shot, film
 from uhdseg.training.prompts import random_prompt
 
-_SCENE_FRAMES = 64
+_SCENE_FRAMES = (64, 64, 26)
+"""Every figure meets the hero once, so a short scene is a crowded one."""
+_SHAPES = ((288, 448), (360, 560), (450, 700), (576, 896))
+"""The canvas is blurred on a small frame, and sharp on a large one."""
 _CLIP_FRAMES = 22
 _LEAST_AREA = 150
 _CROSSINGS = 0.13
@@ -35,6 +38,11 @@ class Example:
     truth: Image
     beyond: float
     """The object's area outside the window, in canvas pixels."""
+
+    @classmethod
+    def of(cls, sighting: Sighting, fused: Fused, truth: Masks) -> Example:
+        window, drawn = sighting.window, sighting.window.draw(truth)
+        return cls(sighting, fused, drawn, max(0, truth.area / window.step**2 - drawn.sum()))
 
     @property
     def overlap(self) -> float:
@@ -55,18 +63,20 @@ class Rollouts:
             earlier = scene = crossing(self._materials, int(rng.integers(1000, 1 << 62)), length)
             start = (length - _CLIP_FRAMES) * 3 // 4
         else:
-            scenes = random_scenes(self._materials, rng, _SCENE_FRAMES)
+            length = int(rng.choice(_SCENE_FRAMES))
+            scenes = random_scenes(self._materials, rng, length)
             scene = next(scenes)
             # The label is often from long before, as it is for most frames of a real clip.
-            start = 1 if rng.random() < 0.5 else int(rng.integers(2, _SCENE_FRAMES - _CLIP_FRAMES))
+            start = 1 if rng.random() < 0.5 else int(rng.integers(2, length - _CLIP_FRAMES))
             earlier = next(scenes) if start > 1 and rng.random() < 0.35 else scene
-        footage = film([(earlier, 0), *((scene, start + later) for later in range(_CLIP_FRAMES))], rng)
+        moments = [(earlier, 0), *((scene, start + later) for later in range(_CLIP_FRAMES))]
+        footage = film(moments, rng, _SHAPES[rng.integers(len(_SHAPES))])
         labelled = next(footage)
         ids = [object_id for object_id in labelled.truth.ids if labelled.truth.only(object_id).area > _LEAST_AREA]
         if not ids:
             return
         shots, memories = list(footage), {}
-        for object_id in ids[: rng.choice([1, 2, 3], p=[0.45, 0.45, 0.1])]:
+        for object_id in ids[: rng.choice([1, 2, 3], p=[0.45, 0.35, 0.2])]:
             memories[object_id] = yield from self._label(labelled, object_id, shots[:4] if start == 1 else [])
         yield from self._track(labelled.frame, shots, memories, set(memories) if start == 1 else set())
         number = rng.integers(_CLIP_FRAMES - 4)
@@ -86,7 +96,7 @@ class Rollouts:
         neighbours = [shot.frame for shot in following] if self._rng.random() < 0.9 else []
         rounds = grow(self.network, frame, random_prompt(truth, self._rng), neighbours)
         for sighting, fused in islice(rounds, int(self._rng.integers(2, 6))):
-            yield (example := _example(sighting, fused, truth))
+            yield (example := Example.of(sighting, fused, truth))
         return example
 
     def _track(
@@ -125,7 +135,7 @@ class Rollouts:
             return memory.after(self.network, example.sighting, example.fused)
         known = self._from_truth(frame, truth)
         return replace(
-            memory, window=known.window, history=known.history, plate=known.plate, aim=known.aim, velocity=(0, 0)
+            memory, latest=known.latest, history=known.history, plate=known.plate, aim=known.aim, velocity=(0, 0)
         )
 
     def _detours(self, memory: Memory, before: Frame, ahead: list[Shot], object_id: int) -> Iterator[Example]:
@@ -162,15 +172,9 @@ class Rollouts:
         return Memory.start(self.network, frame, window, window.draw(truth))
 
     def _try(self, sighting: Sighting, truth: Masks) -> Example:
-        return _example(sighting, sighting.fuse(self.network), truth)
+        return Example.of(sighting, sighting.fuse(self.network), truth)
 
 
 def _window(truth: Masks) -> Window:
     assert truth.box is not None
     return Window.around_box(truth.box)
-
-
-def _example(sighting: Sighting, fused: Fused, truth: Masks) -> Example:
-    window = sighting.window
-    drawn = window.draw(truth)
-    return Example(sighting, fused, drawn, max(0, truth.area * SIDE**2 / (window.width * window.height) - drawn.sum()))

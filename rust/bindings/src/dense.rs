@@ -3,7 +3,7 @@
 use numpy::ndarray::{Array2, Array3};
 use numpy::{
     IntoPyArray, PyArray1, PyArray2, PyArray3, PyReadonlyArray2, PyReadonlyArray3,
-    PyUntypedArrayMethods,
+    PyReadwriteArray2, PyUntypedArrayMethods,
 };
 use pyo3::prelude::*;
 use uhdseg_core::Error;
@@ -11,7 +11,7 @@ use uhdseg_core::dense::canvas::{self, Affine, Canvas, Grid, Pixel, Plane};
 use uhdseg_core::dense::colours::{self, Count, GLOBAL_BINS, LOCAL_BINS};
 use uhdseg_core::dense::cues::{self, Evidence, SIDE};
 use uhdseg_core::dense::edges::{self, CORE, Field, TILE};
-use uhdseg_core::dense::{motion, reduce};
+use uhdseg_core::dense::{motion, reduce, specks};
 
 use crate::error::to_py_err;
 
@@ -163,7 +163,6 @@ fn gather<'py>(
     colours: [Table<'py>; 2],
     to_history: Affine,
     background: Affine,
-    flags: [f32; 3],
 ) -> PyResult<(NewImage<'py>, NewImage<'py>, NewImage<'py>)> {
     let [now, before, history, plate, first, recent, marks] =
         canvases.each_ref().map(|image| square(image, SIDE));
@@ -177,7 +176,6 @@ fn gather<'py>(
         colours: [counts(&colours[0])?, counts(&colours[1])?],
         to_history,
         background,
-        flags,
     };
     let mut channels = vec![[0.0; cues::CHANNELS]; SIDE * SIDE];
     let found = py.detach(|| cues::gather(&evidence, &mut channels));
@@ -261,6 +259,19 @@ fn trace<'py>(
 }
 
 #[pyfunction]
+fn remove_specks(
+    py: Python<'_>,
+    mut logits: PyReadwriteArray2<'_, f32>,
+    least: f32,
+    share: f32,
+) -> PyResult<()> {
+    let width = logits.shape()[1].max(1);
+    let logits = logits.as_slice_mut()?;
+    py.detach(|| specks::remove_specks(logits, width, least, share));
+    Ok(())
+}
+
+#[pyfunction]
 fn quarter<'py>(
     py: Python<'py>,
     plane: PyReadonlyArray2<'py, u8>,
@@ -276,6 +287,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("TILE", TILE)?;
     module.add_function(wrap_pyfunction!(outline_tiles, module)?)?;
     module.add_function(wrap_pyfunction!(quarter, module)?)?;
+    module.add_function(wrap_pyfunction!(remove_specks, module)?)?;
     module.add_function(wrap_pyfunction!(trace, module)?)?;
     module.add_function(wrap_pyfunction!(cut_out, module)?)?;
     module.add_function(wrap_pyfunction!(mismatch_map, module)?)?;

@@ -10,7 +10,9 @@
 //! | 17-20 | colour errors of the flow, of the background's motion and of the flow to each view |
 //! | 21, 22 | colour error of the plate, and how well the plate is known |
 //! | 23, 24 | outside the frame; other objects |
-//! | 25-31 | marks and flags |
+//! | 25-27 | marks |
+//! | 28-30 | the previous mask moved by the body's affine motion; that motion's colour error, and the flow's distance from it |
+//! | 31 | the change of brightness along the flow |
 
 use multiversion::multiversion;
 use wide::f32x4;
@@ -35,7 +37,7 @@ pub struct Evidence<'a> {
     pub plate: Canvas<'a>,
     /// The labelled frame and a recent one, each with its mask.
     pub views: [Canvas<'a>; 2],
-    /// Keypoint votes, and a prompt's points, background points and box.
+    /// Keypoint votes or a prompt's points; the kind of look, with a prompt's box; whether the label was rough.
     pub marks: Canvas<'a>,
     /// Colour histograms of the labelled frame and of recent frames.
     pub colours: [&'a [Count]; 2],
@@ -43,8 +45,6 @@ pub struct Evidence<'a> {
     pub to_history: Affine,
     /// A first estimate of the background's motion, from `now` to `before`.
     pub background: Affine,
-    /// Whether this is a search, whether it is a prompt, and whether the label was rough.
-    pub flags: [f32; 3],
 }
 
 /// `history` and `plate`, moved onto `now`.
@@ -174,6 +174,9 @@ pub fn gather(evidence: &Evidence, channels: &mut [[f32; CHANNELS]]) -> Carried 
         SIDE,
         &evidence.background,
     );
+    let is_object =
+        |(from, to)| now.at(from)[3] > 0.9 && evidence.remembered(evidence.history, to)[0] > 0.7;
+    let body = fit_affine(&pairs(&to_before, SIDE, 4, is_object), SIDE, &STILL);
     let moved = Moved::new(evidence, &to_before, &background);
     let motion_ratios = moved.ratios(now);
     let ratios = |counts: &[Count]| {
@@ -220,6 +223,14 @@ pub fn gather(evidence: &Evidence, channels: &mut [[f32; CHANNELS]]) -> Carried 
             out[4] = evidence.remembered(evidence.history, [column as f32, y])[0];
             out[5] = evidence.remembered(evidence.history, with_background)[0];
         }
+        let mut with_body = [[0.0; 4]; SIDE];
+        for (column, (out, with_body)) in channels.iter_mut().zip(&mut with_body).enumerate() {
+            let ([x, y], flowed) = (apply(&body, column as f32, y), to_before.at(column, row));
+            let apart = length([column as f32 + flowed[0] - x, row as f32 + flowed[1] - y]);
+            *with_body = before.at([x, y]);
+            out[28] = evidence.remembered(evidence.history, [x, y])[0];
+            out[30] = 3.0 * apart / (apart + 2.0);
+        }
         for (column, (out, &pixel)) in channels.iter_mut().zip(pixels).enumerate() {
             let bin = global_bin(pixel);
             out[..3].copy_from_slice(&[pixel[0], 2.0 * pixel[1], 2.0 * pixel[2]]);
@@ -240,10 +251,13 @@ pub fn gather(evidence: &Evidence, channels: &mut [[f32; CHANNELS]]) -> Carried 
                 drift,
             ]));
             out[17..21].copy_from_slice(&mismatches(pixel, others));
-            out[21] = (mismatches(pixel, [behind; 4])[0] - 0.45) * 2.0 * behind[3];
+            let [of_plate, of_body, ..] =
+                mismatches(pixel, [behind, with_body[column], pixel, pixel]);
+            (out[21], out[29]) = ((of_plate - 0.45) * 2.0 * behind[3], of_body);
             (out[22], out[23], out[24]) = (behind[3], 1.0 - pixel[3], followed[3]);
-            out[25..29].copy_from_slice(&marks[column]);
-            out[29..].copy_from_slice(&evidence.flags);
+            out[25..28].copy_from_slice(&marks[column][..3]);
+            let change = pixel[0] - followed[0];
+            out[31] = 2.0 * change / (change.abs() + 0.5);
         }
     }
     Carried {

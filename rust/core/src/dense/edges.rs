@@ -151,6 +151,24 @@ pub fn tiles(planes: &[ArrayView2<u8>; 3], field: &Field, squares: &[[usize; 2]]
     pixels
 }
 
+/// Visits each index whose logit lies on the other side of the outline than the one before it.
+#[inline(always)]
+pub(super) fn sign_changes(line: &[f32], mut visit: impl FnMut(usize)) {
+    let mut inside = line[0] > 0.0;
+    for (chunk, values) in line.chunks(32).enumerate() {
+        let positives = values.iter().filter(|&&value| value > 0.0).count();
+        if positives == if inside { values.len() } else { 0 } {
+            continue;
+        }
+        for (offset, &value) in values.iter().enumerate() {
+            if (value > 0.0) != inside {
+                inside = !inside;
+                visit(chunk * 32 + offset);
+            }
+        }
+    }
+}
+
 /// The runs `(y, start, stop, id)` of a frame's pixels whose interpolated logit is positive.
 #[multiversion(targets("x86_64+avx+avx2+fma"))]
 pub fn trace(field: &Field, size: [usize; 2], id: i32) -> Vec<[i32; 4]> {
@@ -177,21 +195,13 @@ pub fn trace(field: &Field, size: [usize; 2], id: i32) -> Vec<[i32; 4]> {
             }
         };
         let mut entered = (line[0] > 0.0).then_some(0.0);
-        for (chunk, values) in line.chunks(32).enumerate() {
-            let positives = values.iter().filter(|&&value| value > 0.0).count();
-            if positives == if entered.is_some() { values.len() } else { 0 } {
-                continue;
+        sign_changes(&line, |x| {
+            let crossing = x as f32 - 0.5 + line[x - 1] / (line[x - 1] - line[x]);
+            match entered.take() {
+                Some(from) => add(from, crossing),
+                None => entered = Some(crossing),
             }
-            for x in chunk * 32..chunk * 32 + values.len() {
-                if (line[x] > 0.0) != entered.is_some() {
-                    let crossing = x as f32 - 0.5 + line[x - 1] / (line[x - 1] - line[x]);
-                    match entered.take() {
-                        Some(from) => add(from, crossing),
-                        None => entered = Some(crossing),
-                    }
-                }
-            }
-        }
+        });
         if let Some(from) = entered {
             add(from, count[0] as f32);
         }

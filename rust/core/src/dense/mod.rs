@@ -7,3 +7,4 @@ pub mod edges;
 pub mod flow;
 pub mod motion;
 pub mod reduce;
+pub mod specks;
