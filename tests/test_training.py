@@ -55,7 +55,7 @@ def test_actors_hand_over_each_clip_once_and_report_their_end(tmp_path, monkeypa
 def test_the_replay_returns_the_latest_examples(examples, torch):
     from uhdseg.training.replay import Replay, unpacked
 
-    replay, records = Replay(8, torch.device("cpu")), packed(examples[::6])
+    replay, records = Replay(8), packed(examples[::6])
     replay.add(records[:6])
     replay.add(records[6:])
     seen = {truth.numpy().tobytes() for truth in unpacked(replay.sample(100))[2]}

@@ -22,8 +22,8 @@ def budget() -> int:
 
 
 def for_decoder() -> int:
-    """One more than the cores, since a frame thread often waits for the frame that it refers to."""
-    return 1 if budget() == 1 else min(budget() + 1, _MOST_CODEC_THREADS)
+    """Two more than the cores, since a frame thread often waits for the frame that it refers to."""
+    return 1 if budget() == 1 else min(budget() + 2, _MOST_CODEC_THREADS)
 
 
 def for_stage() -> int:

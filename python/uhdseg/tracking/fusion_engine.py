@@ -15,6 +15,7 @@ from uhdseg.geometry import Box
 from uhdseg.label import Label, Prompt
 from uhdseg.masks import Masks
 from uhdseg.silhouette.edges import FAST_DETAIL, NO_FIELD, Field, shipped_sharpener
+from uhdseg.silhouette.following import NO_VOTES, follow
 from uhdseg.silhouette.memory import Memory
 from uhdseg.silhouette.network import Network
 from uhdseg.silhouette.prompting import resolve
@@ -22,6 +23,7 @@ from uhdseg.silhouette.stillness import Stillness
 from uhdseg.silhouette.window import Window
 from uhdseg.step import ObjectState, State, Step
 from uhdseg.tracking.backdrop import Backdrop
+from uhdseg.tracking.confidence import judge
 from uhdseg.tracking.engine import Snapshot
 from uhdseg.tracking.landmarks import Landmarks
 from uhdseg.tracking.records import flatten, rebuild
@@ -32,7 +34,6 @@ from uhdseg.tracking.voting import Voters
 Outcome = TypeVar("Outcome")
 
 _MOST_THREADS = 4
-_UNCERTAIN_BELOW = 0.6
 _LOST = ObjectState(State.LOST, 0.0)
 
 
@@ -76,12 +77,12 @@ class FusionEngine:
             masks = masks.over(field.trace(frame.shape, key))
         finds = {key: found for key, found in finds.items() if key in masks.ids}
 
-        self._remember(frame, finds, outlines, started, seeker.scenery)
+        self._remember(frame, given, finds, outlines, started, seeker.scenery)
         self._unseen = (self._unseen | label.absent | label.prompts.keys()) - self._targets.keys()
         self._before = frame
         states = dict.fromkeys(sorted({*self._targets, *self._unseen}), _LOST)
         states |= {key: ObjectState(State.LABELLED, sureness.get(key, 1.0)) for key in given.ids}
-        states |= {key: _judge(found.quality, outlines[key].firmness) for key, found in finds.items()}
+        states |= {key: judge(others[key], found, outlines[key]) for key, found in finds.items()}
         return Step(masks, states, self._voters.points)
 
     def _given(self, frame: Frame, label: Label, neighbours: Sequence[Frame]) -> tuple[Masks, dict[int, float]]:
@@ -108,9 +109,15 @@ class FusionEngine:
         window = Window.around_box(mask.regions[mask.ids[0]].box)
         return Memory.start(self._network, frame, window, window.draw(mask), rough)
 
+    def _fidelity(self, frame: Frame, memory: Memory, label: Masks) -> float:
+        sighting, key = follow(memory, frame, frame, NO_VOTES), label.ids[0]
+        field = self._sharpener.refine(frame, sighting.window, sighting.fuse(self._network).logits, self._detail)
+        return field.trace(frame.shape, key).overlap(label)[key].jaccard
+
     def _remember(
         self,
         frame: Frame,
+        given: Masks,
         finds: Mapping[int, Find],
         outlines: Mapping[int, Field],
         started: Mapping[int, Memory],
@@ -126,12 +133,14 @@ class FusionEngine:
         for key, memory in memories.items():
             if key in started:
                 landmarks, backdrop = Landmarks.of(*self._voters.of(key), memory.aim), Backdrop.of(frame, memory.aim)
+                fidelity = self._fidelity(frame, memory, given.only(key))
             else:
+                fidelity = self._targets[key].fidelity
                 landmarks, backdrop = self._targets[key].landmarks, self._targets[key].backdrop
                 if not memory.upcoming_age:
                     landmarks = landmarks.joined(Landmarks.of(*self._voters.of(key), memory.aim))
                     backdrop = Backdrop.of(frame, memory.aim)
-            targets[key] = Target(memory, landmarks, backdrop, outlines.get(key, NO_FIELD), scenery)
+            targets[key] = Target(memory, landmarks, backdrop, outlines.get(key, NO_FIELD), scenery, fidelity)
         self._targets = dict(sorted(targets.items()))
 
     def snapshot(self) -> Snapshot:
@@ -153,12 +162,6 @@ def _for_each(work: Callable[[int], Outcome], ids: Collection[int]) -> Iterable[
         return map(work, ids)
     with ThreadPoolExecutor(size) as pool:
         return pool.map(work, ids)
-
-
-def _judge(quality: float, firmness: float) -> ObjectState:
-    """The outline's firmness ranks good masks best, and the network's own estimate knows the bad ones."""
-    confidence = min(quality**0.2 * firmness**0.6, quality + 0.15)
-    return ObjectState(State.UNCERTAIN if confidence < _UNCERTAIN_BELOW else State.TRACKED, confidence)
 
 
 def _settle(finds: dict[int, Find], started: Mapping[int, Memory]) -> dict[int, Find]:

@@ -48,6 +48,8 @@ class Target:
     outline: Field
     scenery: Scenery
     """Of the scene in which it was last seen."""
+    fidelity: float
+    """The J with which its label is redrawn on the labelled frame itself."""
     missing: int = 0
     """For how many frames it has been lost."""
 

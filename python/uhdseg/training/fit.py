@@ -18,8 +18,8 @@ from uhdseg.training.model import Fusion
 from uhdseg.training.records import RECORD
 from uhdseg.training.replay import Replay, unpacked, vary
 
-_BATCH = {"cuda": 96, "cpu": 16}
-_REPLAY_BYTES_ON_CPU = 6e9
+_BATCH = 16
+_REPLAY_BYTES = 6_000_000_000
 _SECONDS_BETWEEN_CHECKPOINTS = 40
 
 
@@ -33,25 +33,24 @@ class Progress:
 
 def fit(photos: Sequence[Path], folder: Path, seconds: float, seed: int = 0) -> Iterator[Progress]:
     """Learn for this long in all, going on from the checkpoint in `folder` and keeping the latest weights there."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    _prepare(device, seed)
+    torch.manual_seed(seed)
+    torch.set_num_threads(1)
     folder.mkdir(parents=True, exist_ok=True)
-    model, done = Fusion().to(device, memory_format=torch.channels_last), 0.0
+    model, done = Fusion().to(memory_format=torch.channels_last), 0.0
     if (checkpoint := folder / "checkpoint.pt").exists():
-        state, done = torch.load(checkpoint, device)
+        state, done = torch.load(checkpoint)
         model.load_state_dict(state)
     if done >= seconds:
         return
     _save(model, done, folder)
-    room = 0.85 * torch.cuda.mem_get_info()[0] if device.type == "cuda" else _REPLAY_BYTES_ON_CPU
-    replay, batch = Replay(int(room / RECORD.itemsize), device), _BATCH[device.type]
+    replay = Replay(_REPLAY_BYTES // RECORD.itemsize)
     learner = Learner(model, partial(_varied_losses, torch.compile(losses)))
     with actors(photos, folder / WEIGHTS.name, [seed, int(done)]) as finished:
 
         def step(rate: float) -> Tensor:
             for records in finished(wait=not replay.written):
                 replay.add(records)
-            return learner.step(replay.sample(batch), rate)
+            return learner.step(replay.sample(_BATCH), rate)
 
         step(0)  # Compiling is not on the clock.
         started = time.monotonic() - done
@@ -60,21 +59,8 @@ def fit(photos: Sequence[Path], folder: Path, seconds: float, seed: int = 0) -> 
             pause = min(seconds, done + _SECONDS_BETWEEN_CHECKPOINTS)
             while not recent or (done := time.monotonic() - started) < pause:
                 recent.append(step(schedule(learner.steps, done / seconds)))
-            mean = torch.stack(recent).mean(0)
-            if not mean.isfinite().all():
-                raise RuntimeError(f"The loss is no longer a number. Run again to go on from {checkpoint}.")
             _save(learner.average, done, folder)
-            yield Progress(done, learner.steps, replay.written, mean.tolist())
-
-
-def _prepare(device: torch.device, seed: int) -> None:
-    torch.manual_seed(seed)
-    torch.set_num_threads(1)
-    if device.type == "cuda":
-        torch.backends.cudnn.benchmark = True
-        torch.set_float32_matmul_precision("high")
-        # The other library's solver waits for the GPU, which a captured step cannot.
-        torch.backends.cuda.preferred_linalg_library("cusolver")
+            yield Progress(done, learner.steps, replay.written, torch.stack(recent).mean(0).tolist())
 
 
 def _varied_losses(compiled: Callable[..., Tensor], model: Fusion, records: Tensor) -> Tensor:

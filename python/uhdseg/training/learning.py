@@ -18,13 +18,12 @@ _MATRIX_RATE = 0.006
 _OTHER_RATE = 0.003
 _STEPS_BETWEEN_AVERAGES = 8
 _STEPS_AVERAGED = 600
-_STEPS_BEFORE_CAPTURE = 3
 
 
 def losses(model: Any, cues: Tensor, views: Tensor, truth: Tensor, beyond: Tensor) -> Tensor:
     """The losses of the mask, of its predicted J and of the probes, from the fields of records."""
     cues, views, truth = cues.bfloat16() / LEVELS, views.bfloat16() / LEVELS, truth / LEVELS
-    with torch.autocast(cues.device.type, torch.bfloat16):
+    with torch.autocast("cpu", torch.bfloat16):
         logits, quality, answers = model.rehearse(cues, views)
 
     def overlap(mask: Tensor) -> tuple[Tensor, Tensor]:
@@ -55,16 +54,17 @@ class Learner:
 
     def __init__(self, model: nn.Module, loss: Callable[[nn.Module, Tensor], Tensor]) -> None:
         self.model, self.average, self._loss = model, copy.deepcopy(model), loss
-        self._rate = torch.zeros((), device=next(model.parameters()).device)
-        self._optimiser = Optimiser(model, self._rate)
+        self._optimiser = Optimiser(model)
         self.steps = 0
-        self._graph: Any = None
 
     def step(self, batch: Tensor, rate: float) -> Tensor:
         """`rate` is a share of the full learning rates. Returns the losses."""
-        self._rate.fill_(rate)
         self.steps += 1
-        parts = self._replay(batch)
+        self.model.zero_grad()
+        parts = self._loss(self.model, batch)
+        parts.sum().backward()
+        nn.utils.clip_grad_norm_(self.model.parameters(), 2.0, error_if_nonfinite=True, foreach=True)
+        self._optimiser.step(rate)
         if self.steps % _STEPS_BETWEEN_AVERAGES == 1:
             mean, latest = (
                 [tensor for tensor in model.state_dict().values() if tensor.is_floating_point()]
@@ -72,50 +72,29 @@ class Learner:
             )
             share = _STEPS_BETWEEN_AVERAGES / min(self.steps / 10, _STEPS_AVERAGED)
             torch._foreach_lerp_(mean, latest, min(1, share))
-        return parts
-
-    def _replay(self, batch: Tensor) -> Tensor:
-        if not batch.is_cuda or self.steps <= _STEPS_BEFORE_CAPTURE:
-            return self._learn(batch)
-        # A step is a thousand tiny kernels, which a GPU runs faster than Python can launch them.
-        if self._graph is None:
-            self._graph, self._batch = torch.cuda.CUDAGraph(), batch.clone()
-            with torch.cuda.graph(self._graph):
-                self._losses = self._learn(self._batch)
-        self._batch.copy_(batch)
-        self._graph.replay()
-        return self._losses.clone()
-
-    def _learn(self, batch: Tensor) -> Tensor:
-        self.model.zero_grad()
-        parts = self._loss(self.model, batch)
-        parts.sum().backward()
-        nn.utils.clip_grad_norm_(self.model.parameters(), 2.0, foreach=True)
-        self._optimiser.step()
         return parts.detach()
 
 
 class Optimiser:
     """Muon for the convolutions, which learns much faster than Adam in a short run, and Adam for the rest."""
 
-    def __init__(self, model: nn.Module, rate: Tensor) -> None:
-        self._rate = rate
+    def __init__(self, model: nn.Module) -> None:
         others: list[Tensor] = []
         self._by_shape: dict[tuple[int, ...], list[Any]] = defaultdict(list)
         for weights in model.parameters():
             is_matrix = weights.ndim == 4 and min(len(weights), weights[0].numel()) >= 16
             (self._by_shape[weights.shape] if is_matrix else others).append(weights)
-        self._momenta = [rate.new_zeros(len(group), *shape).flatten(2) for shape, group in self._by_shape.items()]
-        self._adam = torch.optim.AdamW(others, rate.clone(), (0.9, 0.98), fused=True, capturable=rate.is_cuda)
+        self._momenta = [torch.zeros(len(group), *shape).flatten(2) for shape, group in self._by_shape.items()]
+        self._adam = torch.optim.AdamW(others, betas=(0.9, 0.98), fused=True)
 
     @torch.no_grad()
-    def step(self) -> None:
-        self._adam.param_groups[0]["lr"].copy_(self._rate * _OTHER_RATE)
+    def step(self, rate: float) -> None:
+        self._adam.param_groups[0]["lr"] = rate * _OTHER_RATE
         self._adam.step()
         for group, momentum in zip(self._by_shape.values(), self._momenta, strict=True):
             weights, gradient = torch.stack(group), torch.stack([matrix.grad for matrix in group]).flatten(2)
             direction = _orthogonal(gradient.lerp(momentum.lerp_(gradient, 0.05), 0.95)).reshape(weights.shape)
-            weights -= self._rate * _MATRIX_RATE * (direction + 0.03 * weights)
+            weights -= rate * _MATRIX_RATE * (direction + 0.03 * weights)
             torch._foreach_copy_(group, weights.unbind())
 
 

@@ -135,9 +135,9 @@ class Fusion(nn.Module):
         fine, features = self.appearance(torch.cat([cues[..., :3], colours]).permute(0, 3, 1, 2))
         now, seen = features[:batch], features[batch:].unflatten(0, (batch, 3))
         masks = functional.avg_pool2d(views[..., 3].float(), FEATURE_STRIDE).view(batch, 3, 1, -1)
-        with torch.autocast(cues.device.type, enabled=False):
+        with torch.autocast("cpu", enabled=False):
             gram, moments = probe_equations(seen[:, :2], *probe_weights(masks[:, :2]))
-            probes, _ = torch.linalg.solve_ex(gram + RIDGE * torch.eye(FEATURES, device=cues.device), moments)
+            probes, _ = torch.linalg.solve_ex(gram + RIDGE * torch.eye(FEATURES), moments)
             answers = probes[..., 0] @ now
         likeness = self.likeness(now, swatch_sums(seen, torch.cat([masks, 1 - masks], 2)).float())
         return *self._fuse(cues, fine[:batch], answers, likeness), answers
@@ -177,6 +177,6 @@ class Fusion(nn.Module):
 
 def to_onnx(model: nn.Module, inputs: dict[str, Tensor], free_axes: dict[str, dict[int, str]] | None = None) -> bytes:
     file: Any = io.BytesIO()
-    frozen = copy.deepcopy(model).cpu().eval()
+    frozen = copy.deepcopy(model).eval()
     torch.onnx.export(frozen, (*inputs.values(),), file, input_names=[*inputs], dynamic_axes=free_axes, dynamo=False)
     return file.getvalue()

@@ -1,4 +1,4 @@
-"""The latest examples, kept where the learning happens, and the random changes that stretch them."""
+"""The latest examples, and the random changes that stretch them."""
 
 from __future__ import annotations
 
@@ -16,17 +16,17 @@ _CHANGE_SINCE_VIEW = (0.7, 0.28, 0.07)
 
 
 class Replay:
-    def __init__(self, capacity: int, device: torch.device) -> None:
-        self._records = torch.empty(capacity, RECORD.itemsize, dtype=torch.int8, device=device)
+    def __init__(self, capacity: int) -> None:
+        self._records = torch.empty(capacity, RECORD.itemsize, dtype=torch.int8)
         self.written = 0
 
     def add(self, records: NDArray[Any]) -> None:
         rows = (self.written + torch.arange(len(records))) % len(self._records)
-        self._records[rows] = torch.from_numpy(records.view("i1")).view(len(rows), -1).to(self._records.device)
+        self._records[rows] = torch.from_numpy(records.view("i1")).view(len(rows), -1)
         self.written += len(rows)
 
     def sample(self, count: int) -> Tensor:
-        return self._records[torch.randint(min(self.written, len(self._records)), [count], device=self._records.device)]
+        return self._records[torch.randint(min(self.written, len(self._records)), [count])]
 
 
 def unpacked(records: Tensor) -> list[Tensor]:
@@ -43,7 +43,7 @@ def vary(cues: Tensor, views: Tensor, truth: Tensor) -> None:
         pixels.copy_(pixels.flip(-2))
     cues[:half, ..., MOTION_X].neg_()
 
-    shared = torch.randn(len(cues), 6, device=cues.device)
+    shared = torch.randn(len(cues), 6)
     shared[..., 0] /= 2
     _recolour(cues, shared, COLOUR_GAIN[1])
     for view, change in enumerate(_CHANGE_SINCE_VIEW):
