@@ -105,8 +105,8 @@ mod tests {
 
     #[test]
     fn faint_pieces_go_and_sure_or_attached_ones_stay() {
-        let rows = ["#####.+.+..+", "#-#.#.+.+.#.", "#####++++..."];
-        let expected = ["#####.#.#...", "###.#.#.#.#.", "#########..."];
+        let rows = ["#####.+.+..+", "#-#.#.+.+...", "#####++++.#."];
+        let expected = ["#####.#.#...", "###.#.#.#...", "#########.#."];
         assert_eq!(cleaned(&rows, 5.0, 0.5), expected);
     }
 
