@@ -34,8 +34,10 @@ class _Decoder:
         self._resources, self._broken = ExitStack(), index.broken
         self._container = self._resources.enter_context(open_container(path))
         self._stream = cast(VideoStream, self._container.streams[index.stream])
-        self._stream.codec_context.thread_type = "AUTO"
-        self._stream.codec_context.thread_count = threads.for_decoder()
+        context = self._stream.codec_context
+        # Each thread holds frames of its own, which are twice as large beyond 8 bits.
+        deep = context.format is not None and any(part.bits > 8 for part in context.format.components)
+        context.thread_type, context.thread_count = "AUTO", max(1, threads.for_decoder() - deep)
         self._frames = self._decode()
         self.reformatter = VideoReformatter()
         self.current: av.VideoFrame | None = None
