@@ -120,9 +120,7 @@ class Memory:
 def marks_of(points: Image | float, kind: Image | float, rough: bool) -> Image:
     """`points` speak for or against the object. `kind` is -1 in a search, 0 when following, 1 or more in a prompt."""
     marks = BLANK.copy()
-    for channel, mark in enumerate((points, kind, rough)):
-        if isinstance(mark, np.ndarray) or mark:
-            marks[..., channel] = mark
+    marks[..., 0], marks[..., 1], marks[..., 2] = points, kind, rough
     return marks
 
 
